@@ -1,0 +1,201 @@
+//! The crate's error, and the checks that raise it.
+
+use core::fmt;
+
+use crate::Real;
+
+/// Why a call was refused. Unless a function says otherwise, it has then written nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's doc covers its fields")]
+pub enum Error {
+    /// A slice does not have the `expected` length.
+    Length { argument: &'static str, expected: usize, found: usize },
+    /// A slice does not divide into rows of `row` values.
+    Rows { argument: &'static str, row: usize, found: usize },
+    /// A length, count or index is below the `least` allowed.
+    TooSmall { argument: &'static str, least: usize, found: usize },
+    /// A length, count or index is above the `most` allowed.
+    TooLarge { argument: &'static str, most: usize, found: usize },
+    /// A shape has more elements than `usize` can count.
+    Overflow { argument: &'static str },
+    /// A number, or an element of a slice, is outside its domain.
+    Value { argument: &'static str, expected: Domain, found: Number },
+    /// Every entry of this `row` is masked, so it has no distribution.
+    AllMasked { argument: &'static str, row: usize },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Length { argument, expected, found } => {
+                write!(f, "{argument}: expected length {expected}, found {found}")
+            }
+            Self::Rows { argument, row, found } => {
+                write!(f, "{argument}: expected whole rows of {row}, found length {found}")
+            }
+            Self::TooSmall { argument, least, found } => {
+                write!(f, "{argument}: expected at least {least}, found {found}")
+            }
+            Self::TooLarge { argument, most, found } => {
+                write!(f, "{argument}: expected at most {most}, found {found}")
+            }
+            Self::Overflow { argument } => {
+                write!(f, "{argument}: expected a size that fits usize, found an overflow")
+            }
+            Self::Value { argument, expected, found } => {
+                write!(f, "{argument}: expected {expected}, found {found}")
+            }
+            Self::AllMasked { argument, row } => {
+                write!(f, "{argument}: expected an entry above -inf, found none in row {row}")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// The numbers that an argument may take. None of them includes NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Domain {
+    /// Any finite number.
+    Finite,
+    /// Small enough to square and sum: within ±1e15 in `f32`, ±1e150 in `f64`.
+    Moderate,
+    /// Finite, and 0 or above.
+    NonNegative,
+    /// Finite, and above 0.
+    Positive,
+    /// From 0 to 1.
+    Unit,
+    /// From 0 to below 1.
+    BelowOne,
+}
+
+impl Domain {
+    #[inline(always)]
+    pub(crate) fn contains<T: Real>(self, value: T) -> bool {
+        match self {
+            Self::Finite => value.is_finite(),
+            Self::Moderate => value.abs() <= T::MODERATE,
+            Self::NonNegative => value >= T::ZERO && value <= T::MAX,
+            Self::Positive => value > T::ZERO && value <= T::MAX,
+            Self::Unit => value >= T::ZERO && value <= T::ONE,
+            Self::BelowOne => value >= T::ZERO && value < T::ONE,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn check<T: Real>(self, argument: &'static str, value: T) -> Result<(), Error> {
+        if self.contains(value) {
+            return Ok(());
+        }
+        Err(Error::Value { argument, expected: self, found: Number::new(value) })
+    }
+
+    #[inline]
+    pub(crate) fn check_all<T: Real>(self, argument: &'static str, all: &[T]) -> Result<(), Error> {
+        all.iter().try_for_each(|&value| self.check(argument, value))
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Finite => "a finite number",
+            Self::Moderate => "a number within ±1e15 (f32) or ±1e150 (f64)",
+            Self::NonNegative => "a finite number, 0 or above",
+            Self::Positive => "a finite number above 0",
+            Self::Unit => "a number from 0 to 1",
+            Self::BelowOne => "a number from 0 to below 1",
+        })
+    }
+}
+
+/// A number in an [`Error`], in its own type, so that `f32` firmware links no `f64` conversion.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Number {
+    F32(f32),
+    F64(f64),
+}
+
+impl Number {
+    pub(crate) fn new<T: Real>(value: T) -> Self {
+        if T::IS_F32 { Self::F32(value.to_f32()) } else { Self::F64(value.to_f64()) }
+    }
+}
+
+impl From<Number> for f64 {
+    fn from(number: Number) -> f64 {
+        match number {
+            Number::F32(value) => value.into(),
+            Number::F64(value) => value,
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // `Debug` switches to an exponent for very large and very small values.
+        match self {
+            Self::F32(value) => write!(f, "{value:?}"),
+            Self::F64(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn check_len<E>(
+    argument: &'static str,
+    slice: &[E],
+    expected: usize,
+) -> Result<(), Error> {
+    let found = slice.len();
+    if found == expected { Ok(()) } else { Err(Error::Length { argument, expected, found }) }
+}
+
+#[inline]
+pub(crate) fn check_at_least(
+    argument: &'static str,
+    found: usize,
+    least: usize,
+) -> Result<(), Error> {
+    if found >= least { Ok(()) } else { Err(Error::TooSmall { argument, least, found }) }
+}
+
+#[inline]
+pub(crate) fn check_at_most(
+    argument: &'static str,
+    found: usize,
+    most: usize,
+) -> Result<(), Error> {
+    if found <= most { Ok(()) } else { Err(Error::TooLarge { argument, most, found }) }
+}
+
+/// The number of rows of `row` values in `slice`.
+#[inline]
+pub(crate) fn count_rows<E>(
+    argument: &'static str,
+    slice: &[E],
+    row: usize,
+) -> Result<usize, Error> {
+    let found = slice.len();
+    match found.checked_div(row) {
+        Some(rows) if rows * row == found => Ok(rows),
+        None if found == 0 => Ok(0),
+        _ => Err(Error::Rows { argument, row, found }),
+    }
+}
+
+/// The number of elements of a shape. One with an empty axis has none, however long the others are.
+#[inline]
+pub(crate) fn volume(argument: &'static str, shape: &[usize]) -> Result<usize, Error> {
+    let product = shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size));
+    product.or_else(|| shape.contains(&0).then_some(0)).ok_or(Error::Overflow { argument })
+}

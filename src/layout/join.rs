@@ -1,0 +1,231 @@
+//! Joining arrays along an axis, and parting them again.
+
+use core::ops::Deref;
+
+use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
+use crate::simd::{self, Kernel, Runs, Vector, formula};
+use crate::{Error, Real};
+
+/// Joins arrays of one `shape` along a new axis, from 0 to the rank, as `torch.stack` does.
+///
+/// ```
+/// let mut out = [0; 4];
+/// policy_kernels::layout::stack(&mut out, &[&[1, 2], &[3, 4]], &[2], 1)?;
+/// assert_eq!(out, [1, 3, 2, 4]);
+/// # Ok::<(), policy_kernels::Error>(())
+/// ```
+pub fn stack<T: Copy>(
+    out: &mut [T],
+    inputs: &[&[T]],
+    shape: &[usize],
+    axis: usize,
+) -> Result<(), Error> {
+    Joint::stacked(("out", out), ("inputs", inputs), shape, axis)?.join(out, inputs);
+    Ok(())
+}
+
+/// The inverse of [`stack`], and so its gradient. `shape` is that of one output.
+pub fn unstack<T: Copy>(
+    outputs: &mut [&mut [T]],
+    stacked: &[T],
+    shape: &[usize],
+    axis: usize,
+) -> Result<(), Error> {
+    Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?.part(outputs, stacked);
+    Ok(())
+}
+
+/// As [`unstack`], but adds to the outputs, to accumulate gradients.
+pub fn unstack_add<T: Real>(
+    outputs: &mut [&mut [T]],
+    stacked: &[T],
+    shape: &[usize],
+    axis: usize,
+) -> Result<(), Error> {
+    let joint = Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?;
+    simd::run(AddParts { joint, outputs, stacked });
+    Ok(())
+}
+
+/// Joins arrays along an existing axis, as `torch.cat` does. `shape` is that of `out`; an input's
+/// size along the axis follows from its length.
+///
+/// ```
+/// let (observations, actions) = ([1, 2, 3, 4], [8, 9]);
+/// let mut out = [0; 6];
+/// policy_kernels::layout::concat(&mut out, &[&observations, &actions], &[2, 3], 1)?;
+/// assert_eq!(out, [1, 2, 8, 3, 4, 9]);
+/// # Ok::<(), policy_kernels::Error>(())
+/// ```
+pub fn concat<T: Copy>(
+    out: &mut [T],
+    inputs: &[&[T]],
+    shape: &[usize],
+    axis: usize,
+) -> Result<(), Error> {
+    Joint::concatenated(("out", out), ("inputs", inputs), shape, axis)?.join(out, inputs);
+    Ok(())
+}
+
+/// The inverse of [`concat()`], and so its gradient. `shape` is that of `joined`.
+pub fn split<T: Copy>(
+    outputs: &mut [&mut [T]],
+    joined: &[T],
+    shape: &[usize],
+    axis: usize,
+) -> Result<(), Error> {
+    Joint::concatenated(("joined", joined), ("outputs", outputs), shape, axis)?
+        .part(outputs, joined);
+    Ok(())
+}
+
+/// An argument, with its name for errors.
+type Named<'a, E> = (&'static str, &'a [E]);
+
+/// The whole array as `rows` rows of `row` values, each made of one run from every part.
+#[derive(Clone, Copy)]
+struct Joint {
+    rows: usize,
+    row: usize,
+}
+
+impl Joint {
+    /// Rows are taken in groups of about this size, which stay in cache while each part visits them.
+    const GROUP_BYTES: usize = 16 * 1024;
+
+    fn stacked<T>(
+        whole: Named<'_, T>,
+        parts: Named<'_, impl Deref<Target = [T]>>,
+        shape: &[usize],
+        axis: usize,
+    ) -> Result<Self, Error> {
+        check_at_least(parts.0, parts.1.len(), 1)?;
+        check_at_most("axis", axis, shape.len())?;
+        let each = volume("shape", shape)?;
+        let total = volume("shape", &[each, parts.1.len()])?;
+        parts.1.iter().try_for_each(|part| check_len(parts.0, part, each))?;
+        check_len(whole.0, whole.1, total)?;
+        Ok(Self::new(total, shape, axis))
+    }
+
+    fn concatenated<T>(
+        whole: Named<'_, T>,
+        parts: Named<'_, impl Deref<Target = [T]>>,
+        shape: &[usize],
+        axis: usize,
+    ) -> Result<Self, Error> {
+        check_at_least(parts.0, parts.1.len(), 1)?;
+        check_at_least("shape", shape.len(), 1)?;
+        check_at_most("axis", axis, shape.len() - 1)?;
+        let total = volume("shape", shape)?;
+        let step = shape.get(axis).and_then(|&size| total.checked_div(size)).unwrap_or(0);
+        let mut found = 0_usize;
+        for part in parts.1 {
+            count_rows(parts.0, part, step)?;
+            found = found.saturating_add(part.len());
+        }
+        if found != total {
+            return Err(Error::Length { argument: parts.0, expected: total, found });
+        }
+        check_len(whole.0, whole.1, total)?;
+        Ok(Self::new(total, shape, axis))
+    }
+
+    fn new(total: usize, shape: &[usize], axis: usize) -> Self {
+        // With any value at all, no axis is empty and no product overflows.
+        let rows = if total == 0 { 0 } else { shape.iter().take(axis).product() };
+        Self { rows, row: total.checked_div(rows).unwrap_or(0) }
+    }
+
+    fn width<T>(self, part: &[T]) -> usize {
+        part.len().checked_div(self.rows).unwrap_or(0)
+    }
+
+    /// The first row and the number of rows of each group.
+    fn groups<T>(self) -> impl Iterator<Item = (usize, usize)> {
+        let size =
+            Self::GROUP_BYTES.checked_div(self.row * size_of::<T>()).unwrap_or(self.rows).max(1);
+        (0..self.rows.div_ceil(size))
+            .map(move |group| (group * size, size.min(self.rows - group * size)))
+    }
+
+    fn join<T: Copy>(self, out: &mut [T], inputs: &[&[T]]) {
+        let single_values = inputs.iter().all(|input| input.len() == self.rows);
+        match *inputs {
+            [a, b] if single_values => return simd::run(Interleave(out, [a, b])),
+            [a, b, c] if single_values => return simd::run(Interleave(out, [a, b, c])),
+            [a, b, c, d] if single_values => return simd::run(Interleave(out, [a, b, c, d])),
+            _ => {}
+        }
+        for (first, count) in self.groups::<T>() {
+            let mut at = first * self.row;
+            for input in inputs {
+                let width = self.width(input);
+                let runs = Runs { count, width, to_stride: self.row, from_stride: width };
+                if let (Some(to), Some(from)) = (out.get_mut(at..), input.get(first * width..)) {
+                    simd::copy_runs(to, from, runs);
+                }
+                at += width;
+            }
+        }
+    }
+
+    fn part<T: Copy>(self, outputs: &mut [&mut [T]], whole: &[T]) {
+        for (first, count) in self.groups::<T>() {
+            let mut at = first * self.row;
+            for output in &mut *outputs {
+                let width = self.width(output);
+                let runs = Runs { count, width, to_stride: width, from_stride: self.row };
+                if let (Some(to), Some(from)) = (output.get_mut(first * width..), whole.get(at..)) {
+                    simd::copy_runs(to, from, runs);
+                }
+                at += width;
+            }
+        }
+    }
+}
+
+/// One value from each input in turn. With `N` fixed, the compiler does it with shuffles.
+struct Interleave<'a, T, const N: usize>(&'a mut [T], [&'a [T]; N]);
+
+impl<T: Copy, const N: usize> Kernel<f32> for Interleave<'_, T, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let Self(out, inputs) = self;
+        for (row, cells) in out.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+            for (cell, input) in cells.iter_mut().zip(inputs) {
+                let Some(&value) = input.get(row) else { return };
+                *cell = value;
+            }
+        }
+    }
+}
+
+struct AddParts<'a, 'b, T> {
+    joint: Joint,
+    outputs: &'a mut [&'b mut [T]],
+    stacked: &'a [T],
+}
+
+impl<T: Real> Kernel<T> for AddParts<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let Self { joint, outputs, mut stacked } = self;
+        let width = outputs.first().map_or(0, |output| joint.width(output));
+        for row in 0..joint.rows {
+            for output in &mut *outputs {
+                match (output.get_mut(row * width..), stacked.split_off(..width)) {
+                    (Some([sum, ..]), Some(&[value])) => *sum += value,
+                    (Some(sums), Some(run)) => {
+                        simd::sweep_on::<V, 1, 1>([sums], (run,), formula!(|[sum], x| [sum + x]))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Action spaces, and how a network's outputs become actions.
+
+use rand_core::Rng;
+
+use crate::error::{Domain, check_at_least, check_len};
+use crate::{Error, Real, math, random};
+
+/// The range of each value of a continuous action, in the environment's own units.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds<'a, T> {
+    low: &'a [T],
+    high: &'a [T],
+}
+
+impl<'a, T: Real> Bounds<'a, T> {
+    /// Each `low` must be finite and below its `high`.
+    pub fn new(low: &'a [T], high: &'a [T]) -> Result<Self, Error> {
+        check_at_least("low", low.len(), 1)?;
+        check_len("high", high, low.len())?;
+        low.iter()
+            .zip(high)
+            .try_for_each(|(&low, &high)| Domain::Positive.check("high - low", high - low))?;
+        Ok(Self { low, high })
+    }
+
+    /// The least value of each part of an action.
+    pub fn low(&self) -> &'a [T] {
+        self.low
+    }
+
+    /// The greatest value of each part of an action.
+    pub fn high(&self) -> &'a [T] {
+        self.high
+    }
+
+    /// Writes a uniformly random action, as for the steps before learning starts.
+    pub fn sample(&self, action: &mut [T], rng: &mut impl Rng) -> Result<(), Error> {
+        check_len("action", action, self.low.len())?;
+        action.fill_with(|| random::uniform(-T::ONE, T::ONE, rng));
+        self.stretch(action);
+        Ok(())
+    }
+
+    /// Maps rows of actions from ±1 to the bounds.
+    pub(super) fn stretch(&self, actions: &mut [T]) {
+        self.apply(actions, |unit, low, high| low + T::of(0.5) * (unit + T::ONE) * (high - low));
+        self.clip(actions);
+    }
+
+    /// Maps rows of actions from the bounds to ±1.
+    pub(super) fn shrink(&self, actions: &mut [T]) {
+        self.apply(actions, |action, low, high| T::TWO * ((action - low) / (high - low)) - T::ONE);
+    }
+
+    pub(super) fn clip(&self, actions: &mut [T]) {
+        self.apply(actions, |action, low, high| action.at_least(low).at_most(high));
+    }
+
+    fn apply(&self, actions: &mut [T], change: impl Fn(T, T, T) -> T) {
+        for (action, (&low, &high)) in
+            actions.iter_mut().zip(self.low.iter().zip(self.high).cycle())
+        {
+            *action = change(*action, low, high);
+        }
+    }
+}
+
+/// How a network's first outputs become a continuous action.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Continuous<'a, T> {
+    /// Through tanh, then stretched to the bounds, as in SAC and TD3.
+    Squashed(Bounds<'a, T>),
+    /// Clipped to the bounds, as in PPO.
+    Clipped(Bounds<'a, T>),
+}
+
+impl<'a, T: Real> Continuous<'a, T> {
+    pub(super) fn bounds(&self) -> Bounds<'a, T> {
+        let (Self::Squashed(bounds) | Self::Clipped(bounds)) = *self;
+        bounds
+    }
+
+    pub(super) fn finish(&self, action: &mut [T]) {
+        match self {
+            Self::Squashed(bounds) => {
+                math::tanh_in_place(action);
+                bounds.stretch(action);
+            }
+            Self::Clipped(bounds) => bounds.clip(action),
+        }
+    }
+}

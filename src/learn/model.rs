@@ -1,0 +1,181 @@
+//! What a learner keeps from one update to the next.
+
+use rand_core::Rng;
+
+use crate::error::check_len;
+use crate::memory::{self, area};
+use crate::nn::{AdamConfig, Mlp, Pass};
+use crate::{Error, Real, simd, weights};
+
+/// No learner has more parts.
+const MAX_PARTS: usize = 4;
+
+/// Parameters that take their optimizer steps together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Part<'a> {
+    Network(Mlp<'a>),
+    /// A network with a slowly following copy.
+    WithTarget(Mlp<'a>),
+    /// Free parameters, which start at 0.
+    Vector(usize),
+}
+
+/// A learner's parts, in the order of their weights. Unused ones are empty vectors.
+pub(super) type Parts<'a> = [Part<'a>; MAX_PARTS];
+
+impl<'a> Part<'a> {
+    pub(super) const UNUSED: Self = Self::Vector(0);
+
+    pub(super) const fn network(&self) -> Option<Mlp<'a>> {
+        match *self {
+            Self::Network(mlp) | Self::WithTarget(mlp) => Some(mlp),
+            Self::Vector(_) => None,
+        }
+    }
+
+    /// The lengths of the weights, the target, and the optimizer's moments.
+    pub(super) const fn lens(&self) -> [usize; 3] {
+        match self {
+            Self::Network(mlp) => [mlp.parameter_len(), 0, area(2, mlp.trainable_len())],
+            Self::WithTarget(mlp) => {
+                [mlp.parameter_len(), mlp.parameter_len(), area(2, mlp.trainable_len())]
+            }
+            Self::Vector(len) => [*len, 0, area(2, *len)],
+        }
+    }
+}
+
+/// A learner's weights, target networks, optimizer moments and counters.
+#[derive(Debug)]
+pub struct Model<'a, T> {
+    pub(super) parts: Parts<'a>,
+    pub(super) weights: &'a mut [T],
+    pub(super) targets: &'a mut [T],
+    pub(super) moments: &'a mut [T],
+    pub(super) steps: [u64; MAX_PARTS],
+    pub(super) updates: u64,
+}
+
+impl<'a, T: Real> Model<'a, T> {
+    pub(super) const fn memory_len(parts: &Parts<'_>) -> usize {
+        memory::carved_len(&region_lens(parts))
+    }
+
+    pub(super) fn new(
+        memory: &'a mut [T],
+        parts: Parts<'a>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        parts.iter().filter_map(Part::network).try_for_each(|mlp| mlp.check_shape())?;
+        let [weights, targets, moments] = memory::carve(memory, region_lens(&parts))?;
+        weights.fill(T::ZERO);
+        let mut model =
+            Self { parts, weights, targets, moments, steps: [0; MAX_PARTS], updates: 0 };
+        for (part, state) in parts.iter().zip(model.split()) {
+            part.network().map_or(Ok(()), |mlp| mlp.initialize(state.weights, rng))?;
+        }
+        model.restart();
+        Ok(model)
+    }
+
+    /// Every learned parameter in one slice, ready for the [`weights`] kernels. Each learner's doc
+    /// gives the order.
+    pub fn weights(&self) -> &[T] {
+        self.weights
+    }
+
+    /// The target networks, in the same order.
+    pub fn targets(&self) -> &[T] {
+        self.targets
+    }
+
+    /// Starts afresh from these weights: the targets copy them, and optimizers and counters are reset.
+    pub fn set_weights(&mut self, weights: &[T]) -> Result<(), Error> {
+        check_len("weights", weights, self.weights.len())?;
+        simd::check_moderate("weights", weights)?;
+        memory::copy(self.weights, weights);
+        self.restart();
+        Ok(())
+    }
+
+    /// The number of updates so far.
+    pub fn updates(&self) -> u64 {
+        self.updates
+    }
+
+    pub(super) fn restart(&mut self) {
+        self.split().into_iter().for_each(|part| memory::copy(part.target, part.weights));
+        self.moments.fill(T::ZERO);
+        (self.steps, self.updates) = ([0; MAX_PARTS], 0);
+    }
+
+    /// The weights of the first part, which picks the actions.
+    pub(super) fn actor_weights(&self) -> &[T] {
+        self.weights.get(..self.parts[0].lens()[0]).unwrap_or_default()
+    }
+
+    pub(super) fn split(&mut self) -> [PartState<'_, T>; MAX_PARTS] {
+        let mut regions = [&mut *self.weights, &mut *self.targets, &mut *self.moments];
+        let mut parts = self.parts.iter();
+        self.steps.each_mut().map(|steps| {
+            let lens = parts.next().map_or([0; 3], Part::lens);
+            let [weights, target, moments] =
+                core::array::from_fn(|i| regions[i].split_off_mut(..lens[i]).unwrap_or_default());
+            PartState { weights, target, moments, steps }
+        })
+    }
+}
+
+const fn region_lens(mut parts: &[Part<'_>]) -> [usize; 3] {
+    let mut total = [0_usize; 3];
+    while let [part, rest @ ..] = parts {
+        let lens = part.lens();
+        total = [
+            total[0].saturating_add(lens[0]),
+            total[1].saturating_add(lens[1]),
+            total[2].saturating_add(lens[2]),
+        ];
+        parts = rest;
+    }
+    total
+}
+
+/// One part's share of a [`Model`].
+pub(super) struct PartState<'a, T> {
+    pub(super) weights: &'a mut [T],
+    pub(super) target: &'a mut [T],
+    moments: &'a mut [T],
+    steps: &'a mut u64,
+}
+
+impl<T: Real> PartState<'_, T> {
+    /// Takes an Adam step on the parameters that are not frozen. The gradient must be moderate.
+    pub(super) fn step(&mut self, gradient: &[T], adam: &AdamConfig<T>) {
+        let frozen = self.weights.len().saturating_sub(gradient.len());
+        adam.apply(
+            self.weights.get_mut(frozen..).unwrap_or_default(),
+            gradient,
+            self.moments,
+            self.steps,
+        );
+    }
+
+    pub(super) fn follow(&mut self, tau: T) -> Result<(), Error> {
+        weights::polyak(self.target, self.weights, tau)
+    }
+}
+
+/// The memory that a learner's backward passes take turns with.
+pub(super) struct Backprop<'a, T> {
+    pub(super) gradient: &'a mut [T],
+    pub(super) scratch: &'a mut [T],
+}
+
+impl<T: Real> Backprop<'_, T> {
+    /// The gradient of a network's parameters, at the start of `self.gradient`.
+    pub(super) fn run(&mut self, pass: &Pass<'_, T>, output_grad: &[T]) -> Result<&mut [T], Error> {
+        let gradient = memory::first("memory", self.gradient, pass.network().trainable_len())?;
+        pass.backward(gradient, output_grad, self.scratch)?;
+        Ok(gradient)
+    }
+}

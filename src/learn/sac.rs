@@ -1,0 +1,256 @@
+//! Soft Actor-Critic (Haarnoja et al., 2018), with a learned temperature.
+
+use rand_core::Rng;
+
+use super::critics::Critics;
+use super::model::{Backprop, Part, Parts};
+use super::off_policy::{TdFit, penalty_for};
+use super::squashed_actor::SquashedActor;
+use super::{Bounds, Continuous, Model, Policy, Shape};
+use crate::error::{Domain, check_len};
+use crate::memory::{self, area};
+use crate::nn::{AdamConfig, Mlp, Penalty};
+use crate::replay::{Batch, Experience, Transition};
+use crate::simd::{self, formula};
+use crate::{Error, Real};
+
+/// SAC's settings. The defaults are those of Stable-Baselines3.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SacConfig<T> {
+    /// The discount, 0.99 by default.
+    pub gamma: T,
+    /// How far the target critics move in an update, 0.005 by default.
+    pub tau: T,
+    /// For the actor, the critics and the temperature. Its rate is 3e-4 by default.
+    pub optimizer: AdamConfig<T>,
+    /// The weight of entropy at the start, 1 by default.
+    pub initial_temperature: T,
+    /// The entropy that the temperature steers to. `None` means minus the number of action values.
+    pub target_entropy: Option<T>,
+}
+
+impl<T: Real> Default for SacConfig<T> {
+    fn default() -> Self {
+        Self {
+            gamma: T::of(0.99),
+            tau: T::of(0.005),
+            optimizer: AdamConfig::new(T::of(3e-4)),
+            initial_temperature: T::ONE,
+            target_entropy: None,
+        }
+    }
+}
+
+impl<T: Real> SacConfig<T> {
+    fn check(&self) -> Result<(), Error> {
+        Domain::Unit.check("gamma", self.gamma)?;
+        Domain::Unit.check("tau", self.tau)?;
+        Domain::Positive.check("initial_temperature", self.initial_temperature)?;
+        Domain::Moderate.check("target_entropy", self.target_entropy.unwrap_or_default())?;
+        self.optimizer.check()
+    }
+}
+
+/// What one update of [`Sac`] measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct SacLosses<T> {
+    /// The mean of the two critics' squared errors.
+    pub critic: T,
+    /// `mean(α·log π − Q)`. `None` if its gradient overflowed, and only the critics moved.
+    pub actor: Option<T>,
+    /// `−log α·(mean(log π) + target entropy)`
+    pub temperature: T,
+    /// The temperature α that the update used.
+    pub alpha: T,
+    /// `−mean(log π)`
+    pub entropy: T,
+}
+
+/// Soft Actor-Critic, for continuous actions.
+///
+/// Its [weights](Model::weights) are the actor's, each critic's, and `log α`. The actor's outputs are
+/// the action's means, then its log standard deviations.
+#[derive(Debug)]
+pub struct Sac<'a, T> {
+    /// May change between updates.
+    pub config: SacConfig<T>,
+    shape: Shape<'a>,
+    bounds: Bounds<'a, T>,
+    model: Model<'a, T>,
+    scratch: &'a mut [T],
+}
+
+impl<'a, T: Real> Sac<'a, T> {
+    /// The memory needed for a learner of this shape.
+    pub const fn memory_len(shape: &Shape<'_>) -> usize {
+        memory::sum(&Self::lens(shape))
+    }
+
+    /// A learner with freshly drawn weights.
+    pub fn new(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        bounds: Bounds<'a, T>,
+        config: SacConfig<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        config.check()?;
+        shape.replay(shape.batch).check()?;
+        check_len("bounds", bounds.low(), shape.actions)?;
+        let [state, scratch] = memory::split("memory", memory, Self::lens(&shape))?;
+        let mut model = Model::new(state, parts(&shape), rng)?;
+        model.split()[3].weights.fill(config.initial_temperature.ln());
+        Ok(Self { config, shape, bounds, model, scratch })
+    }
+
+    /// Writes the action to take when not exploring.
+    pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        policy(&self.model, &self.shape, self.bounds)?.act(action, observation, self.scratch)
+    }
+
+    /// Writes an action drawn from the policy, as for training.
+    pub fn explore(
+        &mut self,
+        action: &mut [T],
+        observation: &[T],
+        rng: &mut impl Rng,
+    ) -> Result<(), Error> {
+        check_len("action", action, self.shape.actions)?;
+        let [noise, log_probs, scratch] = memory::split(
+            "memory",
+            self.scratch,
+            [action.len(), action.len(), actor(&self.shape).activation_len(1)],
+        )?;
+        let outputs =
+            policy(&self.model, &self.shape, self.bounds)?.outputs(observation, scratch)?;
+        let (mean, log_std) = outputs.split_at(outputs.len() / 2);
+        crate::random::fill_normal(noise, rng);
+        crate::nn::SquashedGaussian::new(mean, log_std, noise)?.sample(action, log_probs)?;
+        self.bounds.stretch(action);
+        Ok(())
+    }
+
+    /// Puts a transition in `replay`.
+    pub fn store(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        transition: Transition<'_, T>,
+    ) -> Result<(), Error> {
+        replay.push(transition)
+    }
+
+    /// Draws a batch, then steps the critics, the actor, the temperature and the targets.
+    pub fn update(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        rng: &mut impl Rng,
+    ) -> Result<SacLosses<T>, Error> {
+        self.config.check()?;
+        let (shape, SacConfig { gamma, tau, optimizer, target_entropy, .. }) =
+            (self.shape, self.config);
+        let [batch, actor_memory, critic_memory, fit, values, action_grad, gradient, scratch] =
+            memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let [mut actor_state, first, second, mut temperature] = self.model.split();
+        let mut policy = SquashedActor::new(actor_memory, actor(&shape), shape.batch);
+        let mut critics = Critics::new(critic_memory, shape, [first, second])?;
+        let mut backprop = Backprop { gradient, scratch };
+        let log_alpha = temperature.weights.first().copied().unwrap_or_default();
+        let alpha = log_alpha.exp();
+
+        let mut batch = Batch::new(batch, shape.replay(shape.batch))?;
+        replay.sample(&mut batch, rng)?;
+        self.bounds.shrink(batch.actions);
+
+        // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
+        let next = policy.draw(actor_state.weights, batch.next_observations, rng)?;
+        critics.target_values(values, batch.next_observations, next.actions)?;
+        simd::sweep(
+            [&mut *values],
+            (next.log_probs, alpha),
+            formula!(|[q], log_prob, alpha| [log_prob.mul_add(-alpha, q)]),
+        );
+        let mut fit =
+            TdFit::new(fit, &batch, values, gamma, penalty_for(replay, Penalty::HALF_SQUARE))?;
+        let critic_loss = critics.learn(&batch, &mut fit, &mut backprop, &optimizer)?;
+        fit.report(replay, &batch)?;
+
+        // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
+        let rows = T::from_count(shape.batch);
+        let mut draw = policy.draw(actor_state.weights, batch.observations, rng)?;
+        let entropy = -simd::sum((draw.log_probs,), formula!(|[sum], x| [sum + x])) / rows;
+        let actor_loss =
+            critics.judge(action_grad, batch.observations, draw.actions, backprop.scratch)?
+                - alpha * entropy;
+        let gradient = draw.backward(action_grad, alpha / rows, &mut backprop)?;
+
+        // α falls while the entropy is above its target.
+        let surplus = entropy - target_entropy.unwrap_or(-T::from_count(shape.actions));
+        let sound = simd::check_moderate("gradient", gradient).is_ok()
+            && Domain::Moderate.contains(surplus);
+        if sound {
+            actor_state.step(gradient, &optimizer);
+            temperature.step(&[surplus], &optimizer);
+        }
+        critics.follow(tau)?;
+        self.model.updates += 1;
+        Ok(SacLosses {
+            critic: critic_loss,
+            actor: sound.then_some(actor_loss),
+            temperature: log_alpha * surplus,
+            alpha,
+            entropy,
+        })
+    }
+
+    /// The actor alone, as it is now.
+    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'a, T>>, Error> {
+        policy(&self.model, &self.shape, self.bounds)
+    }
+
+    /// The weights and optimizer state.
+    pub fn model(&self) -> &Model<'a, T> {
+        &self.model
+    }
+
+    /// The same, to replace them.
+    pub fn model_mut(&mut self) -> &mut Model<'a, T> {
+        &mut self.model
+    }
+
+    const fn lens(shape: &Shape<'_>) -> [usize; 2] {
+        [Model::<T>::memory_len(&parts(shape)), memory::carved_len(&Self::scratch_lens(shape))]
+    }
+
+    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
+        let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor(shape));
+        [
+            Batch::<T>::memory_len(shape.replay(shape.batch)),
+            SquashedActor::<T>::memory_len(&actor(shape), shape.batch),
+            Critics::<T>::memory_len(shape),
+            TdFit::<T>::memory_len(shape.batch),
+            shape.batch,
+            area(shape.batch, shape.actions),
+            gradient,
+            scratch,
+        ]
+    }
+}
+
+const fn actor<'a>(shape: &Shape<'a>) -> Mlp<'a> {
+    shape.actor(area(2, shape.actions))
+}
+
+const fn parts<'a>(shape: &Shape<'a>) -> Parts<'a> {
+    let critic = Part::WithTarget(shape.q_function());
+    [Part::Network(actor(shape)), critic, critic, Part::Vector(1)]
+}
+
+fn policy<'m, 'a: 'm, T: Real>(
+    model: &'m Model<'a, T>,
+    shape: &Shape<'a>,
+    bounds: Bounds<'a, T>,
+) -> Result<Policy<'m, T, Continuous<'a, T>>, Error> {
+    Policy::new(actor(shape), model.actor_weights(), Continuous::Squashed(bounds))
+}

@@ -1,0 +1,160 @@
+//! Dense layers in PyTorch's layout: weights are `[outputs, inputs]`, and a batch is a row a sample.
+//!
+//! With a vector backend, a call may use 16 KB of stack. The portable backend uses no buffer.
+
+use crate::error::{check_at_least, check_len, count_rows};
+use crate::simd::{self, Finish, Form, Matrix};
+use crate::{Error, Real, math};
+
+/// The function applied to a layer's outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Activation {
+    Identity,
+    Relu,
+    Tanh,
+    Sigmoid,
+}
+
+impl Activation {
+    /// Applies the function in place.
+    pub fn apply<T: Real>(self, x: &mut [T]) {
+        match self {
+            Self::Identity => {}
+            Self::Relu => math::relu_in_place(x),
+            Self::Tanh => math::tanh_in_place(x),
+            Self::Sigmoid => math::sigmoid_in_place(x),
+        }
+    }
+
+    /// Turns the gradient at the function's output `y` into the gradient at its input.
+    pub fn backward<T: Real>(self, grad: &mut [T], y: &[T]) -> Result<(), Error> {
+        match self {
+            Self::Identity => check_len("y", y, grad.len()),
+            Self::Relu => math::relu_backward_in_place(grad, y),
+            Self::Tanh => math::tanh_backward_in_place(grad, y),
+            Self::Sigmoid => math::sigmoid_backward_in_place(grad, y),
+        }
+    }
+}
+
+/// A layer's weights and bias, as in `nn.Linear`. The batch size follows from each call's lengths.
+///
+/// The backward methods take `delta`, the gradient at the layer's sums, before its activation.
+///
+/// ```
+/// use policy_kernels::linalg::{Activation, Dense};
+///
+/// let layer = Dense::new(&[1.0_f32, 2.0, -3.0, -4.0], &[0.5, 0.5])?;
+/// let mut out = [0.0; 2];
+/// layer.forward(&mut out, &[1.0, 1.0], Activation::Relu)?;
+/// assert_eq!(out, [3.5, 0.0]);
+/// # Ok::<(), policy_kernels::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Dense<'a, T> {
+    weights: &'a [T],
+    bias: &'a [T],
+    inputs: usize,
+}
+
+impl<'a, T: Real> Dense<'a, T> {
+    /// A layer with an output for each value of `bias`, and at least one input.
+    #[inline]
+    pub fn new(weights: &'a [T], bias: &'a [T]) -> Result<Self, Error> {
+        check_at_least("bias", bias.len(), 1)?;
+        check_at_least("weights", weights.len(), bias.len())?;
+        Ok(Self { weights, bias, inputs: count_rows("weights", weights, bias.len())? })
+    }
+
+    /// The number of values in a row of input.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// The number of values in a row of output.
+    pub fn outputs(&self) -> usize {
+        self.bias.len()
+    }
+
+    /// `out = activation(input·weightsᵀ + bias)`
+    pub fn forward(&self, out: &mut [T], input: &[T], activation: Activation) -> Result<(), Error> {
+        let relu = activation == Activation::Relu;
+        let input = rows_of("input", input, self.inputs)?;
+        simd::multiply(
+            out,
+            Form::ABt,
+            input,
+            self.matrix()?,
+            Finish::Bias { bias: self.bias, relu },
+        )?;
+        if !relu {
+            activation.apply(out);
+        }
+        Ok(())
+    }
+
+    /// The gradients of the weights and the bias, summed over the batch.
+    pub fn parameter_gradient(
+        &self,
+        weights_grad: &mut [T],
+        bias_grad: &mut [T],
+        delta: &[T],
+        input: &[T],
+    ) -> Result<(), Error> {
+        check_len("weights_grad", weights_grad, self.weights.len())?;
+        check_len("bias_grad", bias_grad, self.outputs())?;
+        let batch = count_rows("delta", delta, self.outputs())?;
+        let delta = Matrix::new("delta", delta, batch, self.outputs())?;
+        let input = Matrix::new("input", input, batch, self.inputs)?;
+        simd::multiply(weights_grad, Form::AtB, delta, input, Finish::Plain)?;
+        simd::multiply(bias_grad, Form::AtB, Matrix::ones(batch), delta, Finish::Plain)
+    }
+
+    /// The gradient at the input: `out = delta·weights`.
+    pub fn input_gradient(&self, out: &mut [T], delta: &[T]) -> Result<(), Error> {
+        self.pull_back(out, delta, Finish::Plain)
+    }
+
+    /// The `delta` of the layer below, whose `activation` produced this layer's `input`.
+    pub fn delta_below(
+        &self,
+        out: &mut [T],
+        delta: &[T],
+        input: &[T],
+        activation: Activation,
+    ) -> Result<(), Error> {
+        check_len("input", input, out.len())?;
+        if activation == Activation::Relu {
+            return self.pull_back(out, delta, Finish::Gate(input));
+        }
+        self.input_gradient(out, delta)?;
+        activation.backward(out, input)
+    }
+
+    fn pull_back(&self, out: &mut [T], delta: &[T], finish: Finish<'_, T>) -> Result<(), Error> {
+        simd::multiply(
+            out,
+            Form::AB,
+            rows_of("delta", delta, self.outputs())?,
+            self.matrix()?,
+            finish,
+        )
+    }
+
+    #[inline]
+    fn matrix(&self) -> Result<Matrix<'a, T>, Error> {
+        Matrix::new("weights", self.weights, self.outputs(), self.inputs)
+    }
+}
+
+#[inline]
+fn rows_of<'a, T: Real>(
+    argument: &'static str,
+    values: &'a [T],
+    columns: usize,
+) -> Result<Matrix<'a, T>, Error> {
+    Matrix::new(argument, values, count_rows(argument, values, columns)?, columns)
+}

@@ -1,0 +1,141 @@
+//! `exp` of a group of lanes, and the functions built on it.
+//!
+//! Where a function has a short way and a careful way, both give the same bits for any input that
+//! the short way accepts. A lane's result therefore never depends on its neighbours.
+
+use core::f64::consts::{LN_2, LOG2_E};
+
+use crate::real::Float;
+use crate::simd::{Lanes, polynomial};
+
+/// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
+#[inline(always)]
+pub(super) fn ln_2<V: Lanes>() -> (V, V) {
+    (
+        V::either(0.693115234375, 0.6931471806019545),
+        V::either(3.1946184945309415e-5, -4.2009150726810846e-11),
+    )
+}
+
+/// Adding this rounds a small number to an integer, which is left in the sum's lowest bits.
+#[inline(always)]
+pub(super) fn rounder<V: Lanes>() -> V {
+    V::constant((3_u64 << (V::Scalar::FRACTION_BITS - 1)) as f64)
+}
+
+/// Within ± this, `exp` is a normal number.
+#[inline(always)]
+fn normal_reach<V: Lanes>() -> V {
+    V::either(87.0, 708.0)
+}
+
+/// `n + rounder` and `r`, where `x = n·ln 2 + r` and `|r| ≤ ½·ln 2`.
+#[inline(always)]
+fn reduce<V: Lanes>(x: V) -> (V, V) {
+    let (high, low) = ln_2::<V>();
+    let rounded = x.mul_add(V::constant(LOG2_E), rounder());
+    let n = rounded - rounder();
+    (rounded, n.mul_add(-low, n.mul_add(-high, x)))
+}
+
+/// `(exp(r) − 1 − r) / r²` for a reduced `r`. The coefficients come from `fit.py`.
+#[inline(always)]
+fn curvature<V: Lanes>(r: V) -> V {
+    if V::Scalar::IS_F32 {
+        polynomial!(
+            r,
+            0.4999999814366236,
+            0.166665431721908,
+            0.04166720192749227,
+            0.008366580893928182,
+            0.001388249996616666
+        )
+    } else {
+        polynomial!(
+            r,
+            0.5000000000000006,
+            0.16666666666666588,
+            0.041666666666576084,
+            0.008333333333389896,
+            0.0013888888931800954,
+            0.0001984126971849142,
+            2.4801504972895207e-5,
+            2.755740772246063e-6,
+            2.7626163485322016e-7,
+            2.5053823723919508e-8,
+        )
+    }
+}
+
+#[inline(always)]
+fn exp_reduced<V: Lanes>(r: V) -> V {
+    curvature(r).mul_add(r, V::one()).mul_add(r, V::one())
+}
+
+/// `x·2ⁿ` from `n + rounder`, where `x` and the result are normal numbers.
+#[inline(always)]
+fn scale_normal<V: Lanes>(x: V, rounded: V) -> V {
+    x.add_bits(rounded.shift_to_exponent())
+}
+
+/// `x·2ⁿ` for an `x` near 1, in two steps, so that it overflows and underflows as it should.
+#[inline(always)]
+fn scale<V: Lanes>(x: V, rounded: V) -> V {
+    let (n, most) = (rounded - rounder(), V::either(120.0, 1000.0));
+    let first = n.at_least(-most).at_most(most);
+    let second = (n - first).at_least(-most).at_most(most);
+    x * scale_normal(V::one(), first + rounder()) * scale_normal(V::one(), second + rounder())
+}
+
+#[inline(always)]
+pub(crate) fn exp<V: Lanes>(x: V) -> V {
+    match x.libm_exp() {
+        Some(result) => result,
+        None => exp_by_polynomial(x),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn exp_by_polynomial<V: Lanes>(x: V) -> V {
+    if V::all(x.abs().le(normal_reach())) {
+        let (rounded, r) = reduce(x);
+        return scale_normal(exp_reduced(r), rounded);
+    }
+    let beyond = V::either(110.0, 750.0);
+    let (rounded, r) = reduce(x.at_least(-beyond).at_most(beyond));
+    scale(exp_reduced(r), rounded)
+}
+
+/// `2^(whole + part)`, where `whole` is exact and may be large.
+#[inline(always)]
+pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {
+    let sum = whole + part;
+    let rounded = sum + rounder();
+    let r = ((whole - (rounded - rounder())) + part) * V::constant(LN_2);
+    if V::all(sum.abs().le(V::either(125.0, 1021.0))) {
+        return scale_normal(exp_reduced(r), rounded);
+    }
+    // Far beyond the range, `r` means nothing.
+    scale(exp_reduced(r.at_least(V::constant(-0.5)).at_most(V::constant(0.5))), rounded)
+}
+
+#[inline(always)]
+pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
+    if V::all(x.abs().le(normal_reach())) {
+        let (rounded, r) = reduce(-x);
+        return V::one() / (V::one() + scale_normal(exp_reduced(r), rounded));
+    }
+    // So far down, `1 + exp(x)` is 1, and `exp(−x)` would overflow.
+    let tiny = x.lt(-normal_reach::<V>());
+    let e = exp_by_polynomial(V::select(tiny, x, -x));
+    V::select(tiny, e, V::one() / (V::one() + e))
+}
+
+#[inline(always)]
+pub(crate) fn tanh<V: Lanes>(x: V) -> V {
+    // With `t = exp(−2|x|) − 1`, which keeps its precision near 0, `tanh |x| = −t / (2 + t)`.
+    let (rounded, r) = reduce(x.abs().at_most(V::constant(20.0)) * V::constant(-2.0));
+    let two_to_n = scale_normal(V::one(), rounded);
+    let t = (r * r).mul_add(curvature(r), r).mul_add(two_to_n, two_to_n - V::one());
+    (t / (t + V::constant(2.0))).abs().xor_bits(x.and_bits(V::constant(-0.0)))
+}

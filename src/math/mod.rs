@@ -1,0 +1,113 @@
+//! Element-wise functions, softmax, and their gradients.
+//!
+//! Each stated error bound holds on every backend and over the whole range, overflow and subnormal
+//! results included. A backward kernel multiplies `grad`, the gradient at the function's output, by
+//! the derivative, which it takes from the output `y` where that is cheaper than from the input `x`.
+//!
+//! ```
+//! use policy_kernels::math;
+//!
+//! let mut y = [0.0_f32; 2];
+//! math::sigmoid(&mut y, &[0.0, f32::INFINITY])?;
+//! let mut grad = [1.0; 2];
+//! math::sigmoid_backward_in_place(&mut grad, &y)?;
+//! assert_eq!((y, grad), ([0.5, 1.0], [0.25, 0.0]));
+//! # Ok::<(), policy_kernels::Error>(())
+//! ```
+
+mod exponential;
+mod logarithm;
+mod softmax;
+
+pub use softmax::{log_softmax, log_softmax_backward, softmax, softmax_backward};
+
+use crate::error::check_len;
+use crate::simd::{self, formula};
+use crate::{Error, Real};
+
+/// The functions on lanes, for other modules' formulas.
+pub(crate) mod lanewise {
+    #[cfg(test)]
+    pub(crate) use super::exponential::exp_by_polynomial;
+    pub(crate) use super::exponential::{exp, sigmoid, tanh};
+    pub(crate) use super::logarithm::{ln, power, softplus, split_exponent};
+}
+
+/// Defines a function and its backward kernel, each out of place and in place.
+macro_rules! elementwise {
+    (
+        $(#[$doc:meta])*
+        $name:ident, $in_place:ident: $sweep:ident(|$x:ident| $value:expr);
+        $(#[$backward_doc:meta])*
+        $backward:ident, $backward_in_place:ident: $backward_sweep:ident(|$grad:ident, $at:ident| $slope:expr);
+    ) => {
+        $(#[$doc])*
+        pub fn $name<T: Real>(out: &mut [T], $x: &[T]) -> Result<(), Error> {
+            check_len("out", out, $x.len())?;
+            simd::$sweep([out], ($x,), formula!(|$x| $value));
+            Ok(())
+        }
+
+        #[doc = concat!("[`", stringify!($name), "`], in place.")]
+        pub fn $in_place<T: Real>($x: &mut [T]) {
+            simd::$sweep([$x], (), formula!(|[$x]| [$value]));
+        }
+
+        $(#[$backward_doc])*
+        pub fn $backward<T: Real>(out: &mut [T], $grad: &[T], $at: &[T]) -> Result<(), Error> {
+            check_len("out", out, $grad.len())?;
+            check_len(stringify!($at), $at, $grad.len())?;
+            simd::$backward_sweep([out], ($grad, $at), formula!(|$grad, $at| $slope));
+            Ok(())
+        }
+
+        #[doc = concat!("[`", stringify!($backward), "`], in place.")]
+        pub fn $backward_in_place<T: Real>($grad: &mut [T], $at: &[T]) -> Result<(), Error> {
+            check_len(stringify!($at), $at, $grad.len())?;
+            simd::$backward_sweep([$grad], ($at,), formula!(|[$grad], $at| [$slope]));
+            Ok(())
+        }
+    };
+}
+
+elementwise! {
+    /// `eˣ`, within 1.5 ULP, and exactly 1 at 0.
+    exp, exp_in_place: sweep_costly(|x| lanewise::exp(x));
+    /// `grad·y`
+    exp_backward, exp_backward_in_place: sweep(|grad, y| grad * y);
+}
+
+elementwise! {
+    /// The natural logarithm, within 2 ULP. It is −∞ at 0 and NaN below.
+    ln, ln_in_place: sweep_costly(|x| lanewise::ln(x));
+    /// `grad / x`
+    ln_backward, ln_backward_in_place: sweep(|grad, x| grad / x);
+}
+
+elementwise! {
+    /// `max(x, 0)`, which keeps NaN.
+    relu, relu_in_place: sweep(|x| x.at_least(V::zero()));
+    /// 0 where `y` is 0 or below, and `grad` elsewhere. The input serves as `y` too.
+    relu_backward, relu_backward_in_place: sweep(|grad, y| V::select(y.le(V::zero()), V::zero(), grad));
+}
+
+elementwise! {
+    /// `1 / (1 + e⁻ˣ)`, within 3 ULP.
+    sigmoid, sigmoid_in_place: sweep_costly(|x| lanewise::sigmoid(x));
+    /// `grad·(1 − y)·y`
+    sigmoid_backward, sigmoid_backward_in_place: sweep(|grad, y| grad * (V::one() - y) * y);
+}
+
+elementwise! {
+    /// The hyperbolic tangent, within 3 ULP.
+    tanh, tanh_in_place: sweep_costly(|x| lanewise::tanh(x));
+    /// `grad·(1 − y²)`
+    tanh_backward, tanh_backward_in_place: sweep(|grad, y| grad * y.mul_add(-y, V::one()));
+}
+
+elementwise! {
+    /// `ln(1 + eˣ)`, within 3 ULP.
+    softplus, softplus_in_place: sweep_costly(|x| lanewise::softplus(x));
+    /// `grad·sigmoid(x)`
+    softplus_backward, softplus_backward_in_place: sweep_costly(|grad, x| grad * lanewise::sigmoid(x));
+}

@@ -1,0 +1,168 @@
+//! Softmax and log-softmax by rows, and their gradients.
+
+use super::lanewise::{exp, ln};
+use crate::error::{check_len, count_rows};
+use crate::simd::{self, Kernel, Scalar, Vector, formula, max_on, sum_on, sweep_on};
+use crate::{Error, Real};
+
+/// Turns each row of `columns` logits into probabilities.
+///
+/// A logit of −∞ masks its entry, and a row that is all masked is an error. As in PyTorch, NaN or +∞
+/// makes its row NaN.
+///
+/// ```
+/// let mut out = [0.0_f32; 3];
+/// policy_kernels::math::softmax(&mut out, &[1.0, f32::NEG_INFINITY, 1.0], 3)?;
+/// assert_eq!(out, [0.5, 0.0, 0.5]);
+/// # Ok::<(), policy_kernels::Error>(())
+/// ```
+pub fn softmax<T: Real>(out: &mut [T], logits: &[T], columns: usize) -> Result<(), Error> {
+    forward::<T, false>(out, logits, columns)
+}
+
+/// The logarithm of [`softmax`], without its underflow. A masked entry stays −∞.
+pub fn log_softmax<T: Real>(out: &mut [T], logits: &[T], columns: usize) -> Result<(), Error> {
+    forward::<T, true>(out, logits, columns)
+}
+
+/// The gradient at the logits, from `grad` and the output `y` of [`softmax`].
+/// Where `y` is 0 it is 0, and `grad` has no effect.
+pub fn softmax_backward<T: Real>(
+    out: &mut [T],
+    grad: &[T],
+    y: &[T],
+    columns: usize,
+) -> Result<(), Error> {
+    backward::<T, false>(out, grad, y, columns)
+}
+
+/// The gradient at the logits, from `grad` and the output `y` of [`log_softmax`].
+/// At a masked entry it is 0, and `grad` has no effect.
+pub fn log_softmax_backward<T: Real>(
+    out: &mut [T],
+    grad: &[T],
+    y: &[T],
+    columns: usize,
+) -> Result<(), Error> {
+    backward::<T, true>(out, grad, y, columns)
+}
+
+fn forward<T: Real, const LOG: bool>(
+    out: &mut [T],
+    logits: &[T],
+    columns: usize,
+) -> Result<(), Error> {
+    count_rows("logits", logits, columns)?;
+    check_len("out", out, logits.len())?;
+    let all_masked = |row: &[T]| row.iter().all(|&logit| logit == -T::INFINITY);
+    if let Some(row) = logits.chunks(columns.max(1)).position(all_masked) {
+        return Err(Error::AllMasked { argument: "logits", row });
+    }
+    simd::for_row_groups(out, logits, columns, |out, logits| Forward::<T, LOG> {
+        out,
+        logits,
+        columns,
+    });
+    Ok(())
+}
+
+struct Forward<'a, T, const LOG: bool> {
+    out: &'a mut [T],
+    logits: &'a [T],
+    columns: usize,
+}
+
+impl<T: Real, const LOG: bool> Kernel<T> for Forward<'_, T, LOG> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let Self { out, logits, columns } = self;
+        let columns = columns.max(1);
+        for (out, row) in out.chunks_mut(columns).zip(logits.chunks(columns)) {
+            sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));
+        }
+        // One sweep for all the rows keeps the lanes full when rows are short.
+        sweep_on::<V, 1, 0>([&mut *out], (), formula!(|[x]| [exp(x)]));
+        for (out, row) in out.chunks_mut(columns).zip(logits.chunks(columns)) {
+            let total = sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]));
+            if LOG {
+                let operands = (row, max_on::<V>(row), ln(Scalar(total)).0);
+                sweep_on::<V, 1, 3>(
+                    [out],
+                    operands,
+                    formula!(|x, most, ln_total| x - most - ln_total),
+                );
+            } else {
+                sweep_on::<V, 1, 1>([out], (T::ONE / total,), formula!(|[x], share| [x * share]));
+            }
+        }
+    }
+}
+
+fn backward<T: Real, const LOG: bool>(
+    out: &mut [T],
+    grad: &[T],
+    y: &[T],
+    columns: usize,
+) -> Result<(), Error> {
+    count_rows("y", y, columns)?;
+    check_len("grad", grad, y.len())?;
+    check_len("out", out, y.len())?;
+    simd::run(Backward::<T, LOG> { out, grad, y, columns });
+    Ok(())
+}
+
+struct Backward<'a, T, const LOG: bool> {
+    out: &'a mut [T],
+    grad: &'a [T],
+    y: &'a [T],
+    columns: usize,
+}
+
+impl<T: Real, const LOG: bool> Kernel<T> for Backward<'_, T, LOG> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let Self { out, grad, y, columns } = self;
+        let columns = columns.max(1);
+        if LOG {
+            sweep_on::<V, 1, 1>([&mut *out], (y,), formula!(|y| exp(y)));
+        }
+        for (out, (grad, y)) in
+            out.chunks_mut(columns).zip(grad.chunks(columns).zip(y.chunks(columns)))
+        {
+            if LOG {
+                let masked = -T::INFINITY;
+                let total = sum_on::<V, 3>(
+                    (grad, y, masked),
+                    formula!(|[sum], grad, y, masked| [V::select(y.eq(masked), sum, sum + grad)]),
+                );
+                sweep_on::<V, 1, 4>(
+                    [out],
+                    (grad, y, masked, total),
+                    formula!(|[p], grad, y, masked, total| [V::select(
+                        y.eq(masked),
+                        V::zero(),
+                        p.mul_add(-total, grad)
+                    )]),
+                );
+            } else {
+                let mean = sum_on::<V, 2>(
+                    (grad, y),
+                    formula!(|[sum], grad, y| [V::select(
+                        y.eq(V::zero()),
+                        sum,
+                        grad.mul_add(y, sum)
+                    )]),
+                );
+                sweep_on::<V, 1, 3>(
+                    [out],
+                    (grad, y, mean),
+                    formula!(|grad, y, mean| V::select(y.eq(V::zero()), y, y * (grad - mean))),
+                );
+            }
+        }
+    }
+}

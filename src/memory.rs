@@ -1,0 +1,72 @@
+//! Dividing caller-owned memory into regions.
+//!
+//! Sizes saturate, so that a shape too large to count is refused for want of memory.
+
+use crate::Error;
+use crate::error::check_at_least;
+
+/// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
+const ALIGNMENT: usize = 8;
+
+pub(crate) const fn area(rows: usize, columns: usize) -> usize {
+    rows.saturating_mul(columns)
+}
+
+pub(crate) const fn sum(mut lens: &[usize]) -> usize {
+    let mut sum = 0_usize;
+    while let [len, rest @ ..] = lens {
+        (sum, lens) = (sum.saturating_add(*len), rest);
+    }
+    sum
+}
+
+pub(crate) const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
+
+/// The length that [`carve`] needs for these regions.
+pub(crate) const fn carved_len(lens: &[usize]) -> usize {
+    sum(lens).saturating_add(lens.len() * (ALIGNMENT - 1))
+}
+
+/// Aligned regions of these lengths. Where they lie depends on the address of `memory`.
+#[inline]
+pub(crate) fn carve<T, const N: usize>(
+    mut memory: &mut [T],
+    lens: [usize; N],
+) -> Result<[&mut [T]; N], Error> {
+    check_at_least("memory", memory.len(), carved_len(&lens))?;
+    Ok(lens.map(|len| {
+        let padding = (memory.as_ptr().addr() / size_of::<T>()).wrapping_neg() % ALIGNMENT;
+        let _padding = memory.split_off_mut(..padding);
+        memory.split_off_mut(..len).unwrap_or_default()
+    }))
+}
+
+/// Regions of these lengths, back to back from the start of `memory`.
+#[inline]
+pub(crate) fn split<'a, T, const N: usize>(
+    argument: &'static str,
+    mut memory: &'a mut [T],
+    lens: [usize; N],
+) -> Result<[&'a mut [T]; N], Error> {
+    check_at_least(argument, memory.len(), sum(&lens))?;
+    Ok(lens.map(|len| memory.split_off_mut(..len).unwrap_or_default()))
+}
+
+/// The first `len` values of `memory`.
+#[inline]
+pub(crate) fn first<'a, T>(
+    argument: &'static str,
+    memory: &'a mut [T],
+    len: usize,
+) -> Result<&'a mut [T], Error> {
+    let [region] = split(argument, memory, [len])?;
+    Ok(region)
+}
+
+/// Copies as much as both slices hold. Unlike `copy_from_slice`, it has no way to panic.
+#[inline]
+pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
+}

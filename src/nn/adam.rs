@@ -1,0 +1,147 @@
+//! Adam and AdamW.
+
+use super::flush_subnormal;
+use crate::error::{Domain, check_len};
+use crate::simd::{self, Lanes, formula};
+use crate::{Error, Real, memory};
+
+/// How an optimizer pulls parameters towards 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WeightDecay<T> {
+    /// Not at all.
+    None,
+    /// Adds this multiple of each parameter to its gradient, as `torch.optim.Adam` does.
+    L2(T),
+    /// Shrinks each parameter by this share of the learning rate, as `torch.optim.AdamW` does.
+    Decoupled(T),
+}
+
+/// Adam's settings, named as in PyTorch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AdamConfig<T> {
+    /// The step size.
+    pub learning_rate: T,
+    /// The decay of the gradient's average, and of its square's. Each is from 0 to below 1.
+    pub betas: (T, T),
+    /// Keeps the step's divisor above 0.
+    pub epsilon: T,
+    /// Chooses between Adam and AdamW.
+    pub weight_decay: WeightDecay<T>,
+}
+
+impl<T: Real> AdamConfig<T> {
+    /// PyTorch's defaults for Adam: betas 0.9 and 0.999, epsilon 1e-8, no decay.
+    pub fn new(learning_rate: T) -> Self {
+        Self {
+            learning_rate,
+            betas: (T::of(0.9), T::of(0.999)),
+            epsilon: T::of(1e-8),
+            weight_decay: WeightDecay::None,
+        }
+    }
+
+    /// PyTorch's defaults for AdamW, with this decay.
+    pub fn adamw(learning_rate: T, weight_decay: T) -> Self {
+        Self { weight_decay: WeightDecay::Decoupled(weight_decay), ..Self::new(learning_rate) }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Domain::NonNegative.check("learning_rate", self.learning_rate)?;
+        Domain::BelowOne.check_all("betas", &[self.betas.0, self.betas.1])?;
+        Domain::Positive.check("epsilon", self.epsilon)?;
+        match self.weight_decay {
+            WeightDecay::None => Ok(()),
+            WeightDecay::L2(decay) | WeightDecay::Decoupled(decay) => {
+                Domain::NonNegative.check("weight_decay", decay)
+            }
+        }
+    }
+
+    /// Takes the next step, once the settings, the lengths and the gradient have been checked.
+    /// `moments` holds all the first moments, then all the second.
+    pub(crate) fn apply(
+        &self,
+        parameters: &mut [T],
+        gradient: &[T],
+        moments: &mut [T],
+        steps: &mut u64,
+    ) {
+        *steps = steps.saturating_add(1);
+        let count = T::from_count(u32::try_from(*steps).unwrap_or(u32::MAX) as usize);
+        let correction = |beta: T| -(count * (beta - T::ONE).ln_1p()).exp_m1();
+        // Moving the second correction out of the divisor saves a multiplication per parameter.
+        let root = simd::sqrt(correction(self.betas.1));
+        let rate = self.learning_rate * root / correction(self.betas.0);
+        let epsilon = (self.epsilon * root).at_least(T::MIN_POSITIVE);
+
+        let (first, second) = moments.split_at_mut(moments.len() / 2);
+        let (state, (beta1, beta2)) = ([parameters, first, second], self.betas);
+        let (l2, keep) = match self.weight_decay {
+            WeightDecay::None => {
+                let step = formula!(|[p, m, v], g, beta1, beta2, rate, epsilon| advance(
+                    [p, m, v],
+                    g,
+                    [beta1, beta2, rate, epsilon]
+                ));
+                return simd::sweep_costly(state, (gradient, beta1, beta2, rate, epsilon), step);
+            }
+            WeightDecay::L2(decay) => (decay, T::ONE),
+            WeightDecay::Decoupled(decay) => (T::ZERO, T::ONE - self.learning_rate * decay),
+        };
+        let step = formula!(|[p, m, v], g, beta1, beta2, rate, epsilon, l2, keep| {
+            advance([p * keep, m, v], p.mul_add(l2, g), [beta1, beta2, rate, epsilon])
+        });
+        simd::sweep_costly(state, (gradient, beta1, beta2, rate, epsilon, l2, keep), step);
+    }
+}
+
+#[inline(always)]
+fn advance<V: Lanes>([p, m, v]: [V; 3], g: V, [beta1, beta2, rate, epsilon]: [V; 4]) -> [V; 3] {
+    let m = flush_subnormal((g - m).mul_add(V::one() - beta1, m));
+    let v = flush_subnormal((g * g).mul_add(V::one() - beta2, v * beta2));
+    [(m / (v.sqrt() + epsilon)).mul_add(-rate, p), m, v]
+}
+
+/// The Adam optimizer, and AdamW, as in PyTorch.
+#[derive(Debug)]
+pub struct Adam<'a, T> {
+    /// May change between steps, as for a learning-rate schedule.
+    pub config: AdamConfig<T>,
+    moments: &'a mut [T],
+    steps: u64,
+}
+
+impl<'a, T: Real> Adam<'a, T> {
+    /// The memory needed for this many parameters: two values each.
+    pub const fn memory_len(parameters: usize) -> usize {
+        memory::area(2, parameters)
+    }
+
+    /// An optimizer that has taken no step.
+    pub fn new(
+        memory: &'a mut [T],
+        parameters: usize,
+        config: AdamConfig<T>,
+    ) -> Result<Self, Error> {
+        config.check()?;
+        let moments = memory::first("memory", memory, Self::memory_len(parameters))?;
+        moments.fill(T::ZERO);
+        Ok(Self { config, moments, steps: 0 })
+    }
+
+    /// Moves `parameters` against `gradient`, all of which must be [moderate](Domain::Moderate).
+    pub fn step(&mut self, parameters: &mut [T], gradient: &[T]) -> Result<(), Error> {
+        self.config.check()?;
+        check_len("parameters", parameters, self.moments.len() / 2)?;
+        check_len("gradient", gradient, parameters.len())?;
+        simd::check_moderate("parameters", parameters)?;
+        simd::check_moderate("gradient", gradient)?;
+        self.config.apply(parameters, gradient, self.moments, &mut self.steps);
+        Ok(())
+    }
+
+    /// The number of steps taken.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+}

@@ -1,0 +1,72 @@
+//! Regression losses, each with its gradient.
+
+use crate::error::{Domain, check_at_least, check_len};
+use crate::simd::{self, Lanes, Operand, formula};
+use crate::{Error, Real};
+
+/// The mean squared error. `grad` receives its gradient at `prediction`.
+pub fn mse<T: Real>(grad: &mut [T], prediction: &[T], target: &[T]) -> Result<T, Error> {
+    penalize(grad, prediction, target, T::ONE, Penalty::SQUARE)
+}
+
+/// The mean Huber loss: `½e²` for an error within `±delta`, and linear beyond. `grad` receives its
+/// gradient at `prediction`.
+pub fn huber<T: Real>(
+    grad: &mut [T],
+    prediction: &[T],
+    target: &[T],
+    delta: T,
+) -> Result<T, Error> {
+    Domain::Positive.check("delta", delta)?;
+    penalize(grad, prediction, target, T::ONE, Penalty::huber(delta))
+}
+
+/// `scale` times the Huber loss with this `delta`, which may be infinite.
+#[derive(Clone, Copy)]
+pub(crate) struct Penalty<T> {
+    scale: T,
+    delta: T,
+}
+
+impl<T: Real> Penalty<T> {
+    pub(crate) const SQUARE: Self = Self { scale: T::TWO, delta: T::INFINITY };
+    pub(crate) const HALF_SQUARE: Self = Self::huber(T::INFINITY);
+
+    pub(crate) const fn huber(delta: T) -> Self {
+        Self { scale: T::ONE, delta }
+    }
+}
+
+/// The mean of each error's penalty times its weight, and the gradient of that mean.
+pub(crate) fn penalize<T: Real>(
+    grad: &mut [T],
+    prediction: &[T],
+    target: &[T],
+    weights: impl Operand<T>,
+    penalty: Penalty<T>,
+) -> Result<T, Error> {
+    check_at_least("prediction", prediction.len(), 1)?;
+    check_len("target", target, prediction.len())?;
+    check_len("grad", grad, prediction.len())?;
+    let share = penalty.scale / T::from_count(prediction.len());
+    simd::map(
+        grad,
+        (prediction, target, weights, penalty.delta, share),
+        formula!(|x, y, weight, delta, share| (x - y).at_least(-delta).at_most(delta)
+            * weight
+            * share),
+    );
+    let total = simd::sum(
+        (prediction, target, weights, penalty.delta),
+        formula!(
+            |[sum], x, y, weight, delta| [huber_of((x - y).abs(), delta).mul_add(weight, sum)]
+        ),
+    );
+    Ok(total * share)
+}
+
+#[inline(always)]
+fn huber_of<V: Lanes>(size: V, delta: V) -> V {
+    let half = V::constant(0.5);
+    V::select(delta.lt(size), delta * (size - half * delta), half * size * size)
+}

@@ -1,0 +1,155 @@
+//! Running an MLP forward and backward.
+
+use super::mlp::{Layer, Mlp};
+use crate::error::{check_len, count_rows};
+use crate::linalg::{Activation, Dense};
+use crate::{Error, Real, memory};
+
+/// A finished forward pass. It borrows all that the backward pass reads, so none of it can change.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass<'a, T> {
+    mlp: Mlp<'a>,
+    parameters: &'a [T],
+    input: &'a [T],
+    hidden: &'a [T],
+    output: &'a [T],
+    batch: usize,
+}
+
+impl<'a> Mlp<'a> {
+    /// Runs the rows of `input` through the network. `activations` is working memory of at least
+    /// [`activation_len`](Self::activation_len).
+    pub fn forward<T: Real>(
+        &self,
+        activations: &'a mut [T],
+        parameters: &'a [T],
+        input: &'a [T],
+    ) -> Result<Pass<'a, T>, Error> {
+        self.check(parameters)?;
+        let batch = count_rows("input", input, self.inputs)?;
+        let activations = memory::first("activations", activations, self.activation_len(batch))?;
+
+        let (mut unwritten, mut unread, mut below) = (&mut *activations, parameters, input);
+        for (index, layer) in self.layers().enumerate() {
+            let out = unwritten.split_off_mut(..batch * layer.outputs).unwrap_or_default();
+            let activation = if index + 1 < self.depth() {
+                self.hidden.activation
+            } else {
+                Activation::Identity
+            };
+            dense(layer, unread.split_off(..layer.len()))?.forward(out, below, activation)?;
+            below = out;
+        }
+        let hidden_len = activations.len().saturating_sub(batch * self.outputs);
+        let (hidden, output) = activations.split_at(hidden_len);
+        Ok(Pass { mlp: *self, parameters, input, hidden, output, batch })
+    }
+}
+
+impl<'a, T: Real> Pass<'a, T> {
+    /// A row of outputs for each row of input.
+    pub fn output(&self) -> &'a [T] {
+        self.output
+    }
+
+    pub(crate) fn network(&self) -> Mlp<'a> {
+        self.mlp
+    }
+
+    /// Writes the gradient of the parameters that are not frozen. `scratch` is working memory of at
+    /// least [`Mlp::scratch_len`].
+    pub fn backward(
+        &self,
+        gradient: &mut [T],
+        output_grad: &[T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        self.descend(Some(gradient), None, output_grad, scratch)
+    }
+
+    /// Writes only the gradient at the input, as when an actor learns through a critic.
+    pub fn input_gradient(
+        &self,
+        input_grad: &mut [T],
+        output_grad: &[T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        self.descend(None, Some(input_grad), output_grad, scratch)
+    }
+
+    /// Writes both gradients in one pass.
+    pub fn backward_with_input(
+        &self,
+        gradient: &mut [T],
+        input_grad: &mut [T],
+        output_grad: &[T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        self.descend(Some(gradient), Some(input_grad), output_grad, scratch)
+    }
+
+    fn descend(
+        &self,
+        mut gradient: Option<&mut [T]>,
+        input_grad: Option<&mut [T]>,
+        output_grad: &[T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        let Self { mlp, mut parameters, input, mut hidden, batch, .. } = *self;
+        check_len("output_grad", output_grad, self.output.len())?;
+        gradient
+            .as_deref()
+            .map_or(Ok(()), |gradient| check_len("gradient", gradient, mlp.trainable_len()))?;
+        input_grad
+            .as_deref()
+            .map_or(Ok(()), |input_grad| check_len("input_grad", input_grad, input.len()))?;
+        let [mut held, mut spare] = memory::split("scratch", scratch, mlp.delta_lens(batch))?;
+
+        if mlp.depth() % 2 == 0 {
+            core::mem::swap(&mut held, &mut spare);
+        }
+        for (index, layer) in mlp.layers().enumerate().rev() {
+            let dense =
+                dense(layer, parameters.split_off(parameters.len().saturating_sub(layer.len())..))?;
+            let delta = if index + 1 == mlp.depth() {
+                output_grad
+            } else {
+                memory::first("scratch", held, batch * layer.outputs)?
+            };
+            let below = match index {
+                0 => input,
+                _ => hidden
+                    .split_off(hidden.len().saturating_sub(batch * layer.inputs)..)
+                    .unwrap_or_default(),
+            };
+            if let Some(gradient) = gradient.as_mut().filter(|_| index >= mlp.hidden.frozen) {
+                let own = gradient.split_off_mut(gradient.len().saturating_sub(layer.len())..);
+                let [weights, bias] = memory::split(
+                    "gradient",
+                    own.unwrap_or_default(),
+                    [layer.weight_len(), layer.outputs],
+                )?;
+                dense.parameter_gradient(weights, bias, delta, below)?;
+            }
+            match input_grad {
+                None if index == mlp.hidden.frozen => break,
+                Some(input_grad) if index == 0 => return dense.input_gradient(input_grad, delta),
+                _ => dense.delta_below(
+                    memory::first("scratch", spare, below.len())?,
+                    delta,
+                    below,
+                    mlp.hidden.activation,
+                )?,
+            }
+            core::mem::swap(&mut held, &mut spare);
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn dense<T: Real>(layer: Layer, parameters: Option<&[T]>) -> Result<Dense<'_, T>, Error> {
+    let (weights, bias) =
+        parameters.and_then(|all| all.split_at_checked(layer.weight_len())).unwrap_or_default();
+    Dense::new(weights, bias)
+}

@@ -1,0 +1,151 @@
+//! The ring buffer.
+
+use rand_core::Rng;
+
+use super::{Action, Batch, Experience, MAX_TRANSITIONS, Shape, Transition};
+use crate::error::{Domain, check_at_least, check_at_most, check_len};
+use crate::memory::{self, area};
+use crate::{Error, Real, random};
+
+const TERMINATED: usize = 1;
+const TRUNCATED: usize = 2;
+
+/// A ring buffer of transitions, sampled uniformly. Its methods to store and draw are those of
+/// [`Experience`].
+#[derive(Debug)]
+pub struct Replay<'a, T> {
+    /// A row for each transition: observation, action, next observation, reward, flags.
+    rows: &'a mut [T],
+    shape: Shape,
+    pushed: u64,
+}
+
+impl<'a, T: Real> Replay<'a, T> {
+    /// The memory needed for a buffer of this shape.
+    pub const fn memory_len(shape: Shape) -> usize {
+        area(shape.transitions, memory::sum(&field_lens(shape)))
+    }
+
+    /// An empty buffer.
+    pub fn new(memory: &'a mut [T], shape: Shape) -> Result<Self, Error> {
+        Self::resume(memory, shape, 0)
+    }
+
+    /// The buffer that was in `memory` when it had been [`pushed`](Self::pushed) this often, as after
+    /// a restart. Memory that holds NaN or huge values is refused.
+    pub fn resume(memory: &'a mut [T], shape: Shape, pushed: u64) -> Result<Self, Error> {
+        shape.check()?;
+        let replay =
+            Self { rows: memory::first("memory", memory, Self::memory_len(shape))?, shape, pushed };
+        let used = Self::memory_len(Shape { transitions: replay.len(), ..shape });
+        Domain::Moderate.check_all("memory", replay.rows.get(..used).unwrap_or_default())?;
+        Ok(replay)
+    }
+
+    /// The number of transitions that it holds.
+    pub fn len(&self) -> usize {
+        self.pushed.min(self.shape.transitions as u64) as usize
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.pushed == 0
+    }
+
+    /// The number of transitions that were ever stored.
+    pub fn pushed(&self) -> u64 {
+        self.pushed
+    }
+
+    /// The shape that it was made with.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The transition in a slot below [`len`](Self::len). A discrete action comes back as a number.
+    #[inline]
+    pub fn get(&self, slot: usize) -> Option<Transition<'_, T>> {
+        let lens = field_lens(self.shape);
+        let mut row =
+            self.rows.get(area(slot, memory::sum(&lens))..).filter(|_| slot < self.len())?;
+        let observation = row.split_off(..lens[0])?;
+        let action = Action::Continuous(row.split_off(..lens[1])?);
+        let next_observation = row.split_off(..lens[2])?;
+        let &[reward, flags] = row.first_chunk()?;
+        let [terminated, truncated] =
+            [TERMINATED, TRUNCATED].map(|flag| flags.to_count() & flag != 0);
+        Some(Transition { observation, action, reward, next_observation, terminated, truncated })
+    }
+
+    /// The slot that the next transition goes to.
+    pub(super) fn next_slot(&self) -> usize {
+        self.pushed.checked_rem(self.shape.transitions as u64).unwrap_or(0) as usize
+    }
+
+    /// Fills each row of `batch` from the slot that `draw` names, with a weight of 1.
+    pub(super) fn gather(
+        &self,
+        batch: &mut Batch<'_, T>,
+        mut draw: impl FnMut() -> usize,
+    ) -> Result<(), Error> {
+        check_at_least("replay", self.len(), 1)?;
+        batch.check(self.shape)?;
+        batch.weights.fill(T::ONE);
+        for row in 0..batch.rewards.len() {
+            let slot = draw();
+            let Some(step @ Transition { action: Action::Continuous(action), .. }) = self.get(slot)
+            else {
+                continue;
+            };
+            let put = |column: &mut [T], values: &[T]| {
+                memory::copy(column.get_mut(row * values.len()..).unwrap_or_default(), values)
+            };
+            put(batch.observations, step.observation);
+            put(batch.actions, action);
+            put(batch.next_observations, step.next_observation);
+            put(batch.rewards, &[step.reward]);
+            put(batch.terminated, &[T::from_count(step.terminated.into())]);
+            put(batch.truncated, &[T::from_count(step.truncated.into())]);
+            put(batch.slots, &[T::from_count(slot)]);
+        }
+        Ok(())
+    }
+}
+
+impl<T: Real> Experience<T> for Replay<'_, T> {
+    fn push(&mut self, step: Transition<'_, T>) -> Result<(), Error> {
+        let action = match step.action {
+            Action::Continuous(values) => values,
+            Action::Discrete(index) => {
+                check_at_most("action", index, MAX_TRANSITIONS - 1)?;
+                &[T::from_count(index)]
+            }
+        };
+        let flags =
+            usize::from(step.terminated) * TERMINATED + usize::from(step.truncated) * TRUNCATED;
+        let fields = [
+            ("observation", step.observation),
+            ("action", action),
+            ("next_observation", step.next_observation),
+            ("reward", &[step.reward, T::from_count(flags)]),
+        ];
+        let lens = field_lens(self.shape);
+        for ((argument, values), len) in fields.into_iter().zip(lens) {
+            check_len(argument, values, len)?;
+            Domain::Moderate.check_all(argument, values)?;
+        }
+        let start = self.next_slot() * memory::sum(&lens);
+        let row = memory::split("memory", self.rows.get_mut(start..).unwrap_or_default(), lens)?;
+        row.into_iter().zip(fields).for_each(|(field, (_, values))| memory::copy(field, values));
+        self.pushed = self.pushed.saturating_add(1);
+        Ok(())
+    }
+
+    fn sample(&self, batch: &mut Batch<'_, T>, rng: &mut impl Rng) -> Result<(), Error> {
+        self.gather(batch, || random::index(self.len(), rng))
+    }
+}
+
+const fn field_lens(shape: Shape) -> [usize; 4] {
+    [shape.observations, shape.actions, shape.observations, 2]
+}

@@ -1,0 +1,160 @@
+//! What a kernel may ask of a group of lanes, and what a backend must supply.
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::Kernel;
+use crate::Real;
+use crate::real::{Float, inline_always};
+
+/// Numbers that are computed on together, each as if it were alone.
+///
+/// A backend's type is private to its file, and reaches a kernel only as the type argument that the
+/// backend's token passes. Code that can name the type may therefore use its instructions.
+pub(crate) trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+    type Scalar: Real;
+    type Mask: Copy;
+    const WIDTH: usize;
+
+    fn splat(value: Self::Scalar) -> Self;
+    /// # Safety
+    /// `WIDTH` values must be readable, at any alignment that suits `Scalar`.
+    unsafe fn load(from: *const Self::Scalar) -> Self;
+    /// Lanes for [`is_set`](Self::is_set) to test.
+    /// # Safety
+    /// `WIDTH` flags must be readable.
+    unsafe fn load_flags(from: *const bool) -> Self;
+    /// # Safety
+    /// `WIDTH` values must be writable.
+    unsafe fn store(self, to: *mut Self::Scalar);
+
+    /// `self * factor + addend`, fused only where the hardware fuses it.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    fn sqrt(self) -> Self;
+    fn abs(self) -> Self;
+    /// Keeps a NaN in `self`. The bound must not be NaN.
+    fn at_least(self, floor: Self) -> Self;
+    /// Keeps a NaN in `self`. The bound must not be NaN.
+    fn at_most(self, ceiling: Self) -> Self;
+
+    fn lt(self, other: Self) -> Self::Mask;
+    fn le(self, other: Self) -> Self::Mask;
+    fn eq(self, other: Self) -> Self::Mask;
+    /// Whether any bit of the lane is set.
+    fn is_set(self) -> Self::Mask;
+    fn both(first: Self::Mask, second: Self::Mask) -> Self::Mask;
+    fn all(mask: Self::Mask) -> bool;
+    fn select(mask: Self::Mask, then: Self, otherwise: Self) -> Self;
+
+    fn and_bits(self, other: Self) -> Self;
+    fn xor_bits(self, other: Self) -> Self;
+    /// Adds the lanes' bits as wrapping integers.
+    fn add_bits(self, other: Self) -> Self;
+    /// Shifts the lowest bits up into the exponent field.
+    fn shift_to_exponent(self) -> Self;
+    /// Shifts the exponent field down into the lowest bits.
+    fn shift_from_exponent(self) -> Self;
+
+    inline_always! {
+        /// `exp` of each lane from `libm`, on a backend that has no vectors.
+        fn libm_exp(self) -> Option<Self> { None }
+
+        /// True only if every lane is finite. It may also be false for lanes near overflow.
+        fn surely_finite(self) -> bool { Self::all(self.is_finite()) }
+
+        fn is_finite(self) -> Self::Mask { self.abs().lt(Self::constant(f64::INFINITY)) }
+        fn constant(value: f64) -> Self { Self::splat(Float::of(value)) }
+        fn from_bits(bits: u64) -> Self { Self::splat(Float::from_bits(bits)) }
+        fn zero() -> Self { Self::constant(0.0) }
+        fn one() -> Self { Self::constant(1.0) }
+
+        /// The constant that suits this precision.
+        fn either(for_f32: f64, for_f64: f64) -> Self {
+            Self::constant(if Self::Scalar::IS_F32 { for_f32 } else { for_f64 })
+        }
+    }
+}
+
+/// One register of a backend, with the unroll and tile sizes that suit it.
+pub(crate) trait Vector: Lanes {
+    /// What a sweep handles at a time.
+    type Block: Lanes<Scalar = Self::Scalar>;
+    /// The same for a long formula, such as `exp`.
+    type CostlyBlock: Lanes<Scalar = Self::Scalar>;
+    /// The columns of a register tile.
+    type Panel: Lanes<Scalar = Self::Scalar>;
+    /// The rows of a register tile: 4 or 6.
+    const TILE_ROWS: usize;
+
+    /// Runs `kernel` on this backend, in a function of its own.
+    fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
+
+    /// Fills the first `count` lanes, from 1 to `WIDTH`, and zeroes the others.
+    /// # Safety
+    /// `count` values must be readable.
+    unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self;
+    /// # Safety
+    /// `count` values, from 1 to `WIDTH`, must be writable.
+    unsafe fn store_first(self, to: *mut Self::Scalar, count: usize);
+
+    /// Combines all lanes into one, in a fixed order.
+    fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
+    /// The sum of the lanes of each vector.
+    fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
+    /// Copies a square of `WIDTH` rows, transposed. Strides count values.
+    /// # Safety
+    /// The rows of both squares must be in bounds.
+    unsafe fn transpose(
+        to: *mut Self::Scalar,
+        to_stride: usize,
+        from: *const Self::Scalar,
+        from_stride: usize,
+    );
+}
+
+/// `c₀ + x·(c₁ + x·(…))`, unrolled in the source.
+macro_rules! polynomial {
+    ($x:ident, $last:expr $(,)?) => { V::constant($last) };
+    ($x:ident, $first:expr, $($rest:expr),+ $(,)?) => {
+        polynomial!($x, $($rest),+).mul_add($x, V::constant($first))
+    };
+}
+pub(crate) use polynomial;
+
+/// Implements `+`, `-`, `*`, `/` and negation for a lane type, from one expression each.
+macro_rules! operators {
+    (
+        impl<$param:ident: $bound:path> $lanes:ty, |$a:ident, $b:ident|
+        $add:expr, $sub:expr, $mul:expr, $div:expr, $neg:expr $(,)?
+    ) => {
+        operators!(@binary $param, $bound, $lanes, Add, add, $a, $b, $add);
+        operators!(@binary $param, $bound, $lanes, Sub, sub, $a, $b, $sub);
+        operators!(@binary $param, $bound, $lanes, Mul, mul, $a, $b, $mul);
+        operators!(@binary $param, $bound, $lanes, Div, div, $a, $b, $div);
+        impl<$param: $bound> core::ops::Neg for $lanes {
+            type Output = Self;
+            #[inline(always)]
+            fn neg(self) -> Self {
+                let $a = self;
+                $neg
+            }
+        }
+    };
+    (@binary $param:ident, $bound:path, $lanes:ty, $op:ident, $name:ident, $a:ident, $b:ident, $body:expr) => {
+        impl<$param: $bound> core::ops::$op for $lanes {
+            type Output = Self;
+            #[inline(always)]
+            fn $name(self, $b: Self) -> Self {
+                let $a = self;
+                $body
+            }
+        }
+    };
+}
+pub(super) use operators;

@@ -1,0 +1,48 @@
+//! The lane trait, a backend for each instruction set, and the drivers that own pointers and tails.
+//!
+//! Everything between a backend's entry and its intrinsics is `#[inline(always)]`: a helper left
+//! outside the `#[target_feature]` function would turn each intrinsic into a call.
+
+#![allow(unsafe_code)]
+
+/// Repeats `$body` for `$index` in `0..$count`, up to 8. A loop would stay rolled at
+/// `opt-level = "s"`, and keep its accumulators in memory.
+macro_rules! unroll {
+    ($index:ident < $count:expr => $body:expr) => {{
+        const { assert!($count <= 8) };
+        unroll!(@each $index, $count, $body, 0 1 2 3 4 5 6 7);
+    }};
+    (@each $index:ident, $count:expr, $body:expr, $($value:literal)*) => {
+        $(if const { $value < $count } {
+            // The call hides the index from the bounds lint, which also reads branches not taken.
+            let $index: usize = core::convert::identity($value);
+            $body;
+        })*
+    };
+}
+
+#[cfg(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+mod copy;
+mod dispatch;
+mod fold;
+mod lanes;
+mod operand;
+mod pair;
+mod portable;
+mod product;
+mod sweep;
+mod threads;
+
+pub(crate) use copy::{Runs, copy_runs};
+pub use dispatch::backend;
+#[cfg(test)]
+pub(crate) use dispatch::testing;
+pub(crate) use dispatch::{Kernel, run};
+pub(crate) use fold::{check_moderate, dot, max_on, sum, sum_on};
+pub(crate) use lanes::{Lanes, Vector, polynomial};
+pub(crate) use operand::{Blend, Operand, Total};
+pub(crate) use portable::{Scalar, sqrt};
+pub(crate) use product::{Finish, Form, Matrix, multiply};
+pub(crate) use sweep::{Formula, formula, map, map_costly, sweep, sweep_costly, sweep_on};
+pub(crate) use threads::for_row_groups;

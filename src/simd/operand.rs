@@ -1,0 +1,182 @@
+//! The things that a driver reads lanes from.
+
+use super::{Lanes, Vector};
+use crate::Real;
+use crate::real::inline_always;
+
+/// How many lanes of memory a step may touch. Each method needs that many values in bounds.
+pub(crate) trait Window<V: Lanes>: Copy {
+    unsafe fn read(self, from: *const V::Scalar) -> V;
+    unsafe fn read_flags(self, from: *const bool) -> V;
+    unsafe fn write(self, to: *mut V::Scalar, lanes: V);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Whole;
+
+/// The first lanes of one register: from 1 to all of them.
+#[derive(Clone, Copy)]
+pub(super) struct First(pub(super) usize);
+
+impl<V: Lanes> Window<V> for Whole {
+    inline_always! {
+        unsafe fn read(self, from: *const V::Scalar) -> V {
+            // SAFETY: the caller vouches for the window.
+            unsafe { V::load(from) }
+        }
+
+        unsafe fn read_flags(self, from: *const bool) -> V {
+            // SAFETY: the caller vouches for the window.
+            unsafe { V::load_flags(from) }
+        }
+
+        unsafe fn write(self, to: *mut V::Scalar, lanes: V) {
+            // SAFETY: the caller vouches for the window.
+            unsafe { lanes.store(to) }
+        }
+    }
+}
+
+impl<V: Vector> Window<V> for First {
+    inline_always! {
+        unsafe fn read(self, from: *const V::Scalar) -> V {
+            // SAFETY: the caller vouches for the window.
+            unsafe { V::load_first(from, self.0) }
+        }
+
+        unsafe fn read_flags(self, from: *const bool) -> V {
+            const { assert!(V::WIDTH <= 8) };
+            let mut flags = [false; 8];
+            // SAFETY: the caller vouches for the window, and `flags` covers a whole register.
+            unsafe {
+                unroll!(lane < V::WIDTH => flags[lane] = lane < self.0 && *from.add(lane));
+                V::load_flags(flags.as_ptr())
+            }
+        }
+
+        unsafe fn write(self, to: *mut V::Scalar, lanes: V) {
+            // SAFETY: the caller vouches for the window.
+            unsafe { lanes.store_first(to, self.0) }
+        }
+    }
+}
+
+/// An argument of a formula: a slice, a slice of flags, or one number for every position.
+pub(crate) trait Operand<T>: Copy + Sync {
+    fn len(self) -> usize;
+    /// # Safety
+    /// The window, placed at `at`, must end within `len`.
+    unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V;
+}
+
+impl<T: Real> Operand<T> for T {
+    inline_always! {
+        fn len(self) -> usize { usize::MAX }
+        unsafe fn read<V: Lanes<Scalar = T>>(self, _: usize, _: impl Window<V>) -> V { V::splat(self) }
+    }
+}
+
+impl<T: Real> Operand<T> for &[T] {
+    inline_always! {
+        fn len(self) -> usize { <[T]>::len(self) }
+
+        unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
+            // SAFETY: the caller keeps the window within the slice.
+            unsafe { window.read(self.as_ptr().add(at)) }
+        }
+    }
+}
+
+impl<T: Real> Operand<T> for &[bool] {
+    inline_always! {
+        fn len(self) -> usize { <[bool]>::len(self) }
+
+        unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
+            // SAFETY: the caller keeps the window within the slice.
+            unsafe { window.read_flags(self.as_ptr().add(at)) }
+        }
+    }
+}
+
+/// The sum of any number of slices.
+#[derive(Clone, Copy)]
+pub(crate) struct Total<'a, T>(pub(crate) &'a [&'a [T]]);
+
+impl<T: Real> Operand<T> for Total<'_, T> {
+    inline_always! {
+        fn len(self) -> usize { self.0.iter().map(|&slice| slice.len()).min().unwrap_or(0) }
+
+        unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
+            let [first, rest @ ..] = self.0 else { return V::zero() };
+            // SAFETY: the window is within the shortest slice.
+            unsafe {
+                let mut total: V = first.read(at, window);
+                for slice in rest {
+                    total = total + slice.read(at, window);
+                }
+                total
+            }
+        }
+    }
+}
+
+/// The sum of any number of slices, each times its weight's share of `total`.
+#[derive(Clone, Copy)]
+pub(crate) struct Blend<'a, T> {
+    pub(crate) slices: &'a [&'a [T]],
+    pub(crate) weights: &'a [T],
+    pub(crate) total: T,
+}
+
+impl<T: Real> Operand<T> for Blend<'_, T> {
+    inline_always! {
+        fn len(self) -> usize { Total(self.slices).len() }
+
+        unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
+            let mut blend = V::zero();
+            for (slice, &weight) in self.slices.iter().zip(self.weights) {
+                // SAFETY: the window is within the shortest slice.
+                let lanes: V = unsafe { slice.read(at, window) };
+                blend = lanes.mul_add(V::splat(weight / self.total), blend);
+            }
+            blend
+        }
+    }
+}
+
+/// A tuple of `N` operands, as long as its shortest.
+pub(crate) trait Operands<T, const N: usize>: Copy + Sync {
+    fn len(self) -> usize;
+    /// # Safety
+    /// As for [`Operand::read`].
+    unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> [V; N];
+}
+
+macro_rules! tuples {
+    ($($count:literal: $($name:ident $field:tt),*;)*) => {$(
+        #[allow(unused_variables, unused_unsafe, reason = "the empty tuple reads nothing")]
+        impl<T, $($name: Operand<T>),*> Operands<T, $count> for ($($name,)*) {
+            inline_always! {
+                fn len(self) -> usize { usize::MAX$(.min(self.$field.len()))* }
+
+                unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> [V; $count] {
+                    // SAFETY: the window is within the shortest operand.
+                    unsafe { [$(self.$field.read(at, window)),*] }
+                }
+            }
+        }
+    )*};
+}
+
+tuples! {
+    0: ;
+    1: A 0;
+    2: A 0, B 1;
+    3: A 0, B 1, C 2;
+    4: A 0, B 1, C 2, D 3;
+    5: A 0, B 1, C 2, D 3, E 4;
+    6: A 0, B 1, C 2, D 3, E 4, F 5;
+    7: A 0, B 1, C 2, D 3, E 4, F 5, G 6;
+    8: A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7;
+    9: A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8;
+}

@@ -1,0 +1,87 @@
+//! Two registers treated as one. Nested, this unrolls any formula at any `opt-level`, and lets a
+//! whole block share one range check.
+
+use super::lanes::{Lanes, operators};
+use crate::real::inline_always;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Pair<V>(V, V);
+
+pub(super) type Four<V> = Pair<Pair<V>>;
+pub(super) type Eight<V> = Pair<Four<V>>;
+
+operators! {
+    impl<V: Lanes> Pair<V>, |a, b|
+    Pair(a.0 + b.0, a.1 + b.1),
+    Pair(a.0 - b.0, a.1 - b.1),
+    Pair(a.0 * b.0, a.1 * b.1),
+    Pair(a.0 / b.0, a.1 / b.1),
+    Pair(-a.0, -a.1),
+}
+
+macro_rules! on_both_halves {
+    ($($name:ident($($other:ident),*) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        fn $name(self $(, $other: Self)*) -> $result {
+            Pair(self.0.$name($($other.0),*), self.1.$name($($other.1),*))
+        }
+    )*};
+}
+
+impl<V: Lanes> Lanes for Pair<V> {
+    type Scalar = V::Scalar;
+    type Mask = Pair<V::Mask>;
+    const WIDTH: usize = 2 * V::WIDTH;
+
+    on_both_halves! {
+        mul_add(factor, addend) -> Self;
+        sqrt() -> Self;
+        abs() -> Self;
+        at_least(floor) -> Self;
+        at_most(ceiling) -> Self;
+        lt(other) -> Self::Mask;
+        le(other) -> Self::Mask;
+        eq(other) -> Self::Mask;
+        is_set() -> Self::Mask;
+        and_bits(other) -> Self;
+        xor_bits(other) -> Self;
+        add_bits(other) -> Self;
+        shift_to_exponent() -> Self;
+        shift_from_exponent() -> Self;
+    }
+
+    inline_always! {
+        fn splat(value: V::Scalar) -> Self {
+            let half = V::splat(value);
+            Pair(half, half)
+        }
+
+        unsafe fn load(from: *const V::Scalar) -> Self {
+            // SAFETY: the caller vouches for both halves.
+            unsafe { Pair(V::load(from), V::load(from.add(V::WIDTH))) }
+        }
+
+        unsafe fn load_flags(from: *const bool) -> Self {
+            // SAFETY: the caller vouches for both halves.
+            unsafe { Pair(V::load_flags(from), V::load_flags(from.add(V::WIDTH))) }
+        }
+
+        unsafe fn store(self, to: *mut V::Scalar) {
+            // SAFETY: the caller vouches for both halves.
+            unsafe {
+                self.0.store(to);
+                self.1.store(to.add(V::WIDTH));
+            }
+        }
+
+        fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask { Pair(V::both(a.0, b.0), V::both(a.1, b.1)) }
+        fn all(mask: Self::Mask) -> bool { V::all(V::both(mask.0, mask.1)) }
+
+        fn select(mask: Self::Mask, then: Self, otherwise: Self) -> Self {
+            Pair(V::select(mask.0, then.0, otherwise.0), V::select(mask.1, then.1, otherwise.1))
+        }
+
+        fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
+        fn surely_finite(self) -> bool { (self.0 + self.1).surely_finite() }
+    }
+}

@@ -1,0 +1,110 @@
+//! The portable backend: one lane, in chunks that suit a scalar FPU and that a compiler can vectorise.
+
+use super::Kernel;
+use super::lanes::{Lanes, Vector, operators};
+use super::pair::{Eight, Four};
+use crate::Real;
+use crate::real::inline_always;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scalar<T>(pub(crate) T);
+
+operators! {
+    impl<T: Real> Scalar<T>, |a, b|
+    Self(a.0 + b.0), Self(a.0 - b.0), Self(a.0 * b.0), Self(a.0 / b.0), Self(-a.0),
+}
+
+/// The correctly rounded square root. `libm` does it in software on 32-bit Arm.
+#[inline(always)]
+pub(crate) fn sqrt<T: Real>(value: T) -> T {
+    #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
+    if T::IS_F32 {
+        let mut bits = value.to_bits() as u32;
+        // SAFETY: the hard-float ABI implies a single-precision FPU, and `s0` is declared clobbered.
+        // The value passes through a core register because stable Rust has no `sreg` operands here.
+        unsafe {
+            core::arch::asm!(
+                "vmov s0, {bits}", "vsqrt.f32 s0, s0", "vmov {bits}, s0",
+                bits = inout(reg) bits, out("s0") _, options(pure, nomem, nostack),
+            );
+        }
+        return T::from_bits(bits.into());
+    }
+    value.sqrt()
+}
+
+impl<T: Real> Lanes for Scalar<T> {
+    type Scalar = T;
+    type Mask = bool;
+    const WIDTH: usize = 1;
+
+    inline_always! {
+        fn splat(value: T) -> Self { Self(value) }
+
+        unsafe fn load(from: *const T) -> Self {
+            // SAFETY: the caller vouches for one value.
+            Self(unsafe { *from })
+        }
+
+        unsafe fn load_flags(from: *const bool) -> Self {
+            // SAFETY: the caller vouches for one flag.
+            Self::from_bits(unsafe { *from }.into())
+        }
+
+        unsafe fn store(self, to: *mut T) {
+            // SAFETY: the caller vouches for one value.
+            unsafe { *to = self.0 }
+        }
+
+        fn mul_add(self, factor: Self, addend: Self) -> Self { addend + self * factor }
+        fn sqrt(self) -> Self { Self(sqrt(self.0)) }
+        fn abs(self) -> Self { Self(self.0.abs()) }
+        fn at_least(self, floor: Self) -> Self { Self(self.0.at_least(floor.0)) }
+        fn at_most(self, ceiling: Self) -> Self { Self(self.0.at_most(ceiling.0)) }
+        fn lt(self, other: Self) -> bool { self.0 < other.0 }
+        fn le(self, other: Self) -> bool { self.0 <= other.0 }
+        fn eq(self, other: Self) -> bool { self.0 == other.0 }
+        fn is_set(self) -> bool { self.0.to_bits() != 0 }
+        fn both(first: bool, second: bool) -> bool { first & second }
+        fn all(mask: bool) -> bool { mask }
+        fn select(mask: bool, then: Self, otherwise: Self) -> Self { if mask { then } else { otherwise } }
+        fn and_bits(self, other: Self) -> Self { Self::from_bits(self.0.to_bits() & other.0.to_bits()) }
+        fn xor_bits(self, other: Self) -> Self { Self::from_bits(self.0.to_bits() ^ other.0.to_bits()) }
+        fn add_bits(self, other: Self) -> Self { Self::from_bits(self.0.to_bits().wrapping_add(other.0.to_bits())) }
+        fn shift_to_exponent(self) -> Self { Self::from_bits(self.0.to_bits() << T::FRACTION_BITS) }
+        fn shift_from_exponent(self) -> Self { Self::from_bits(self.0.to_bits() >> T::FRACTION_BITS) }
+        fn libm_exp(self) -> Option<Self> { Some(Self(self.0.exp())) }
+    }
+}
+
+impl<T: Real> Vector for Scalar<T> {
+    type Block = Eight<Self>;
+    type CostlyBlock = Self;
+    type Panel = Four<Self>;
+    const TILE_ROWS: usize = 4;
+
+    #[inline(never)]
+    fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
+        kernel.run::<Self>()
+    }
+
+    inline_always! {
+        unsafe fn load_first(from: *const T, _: usize) -> Self {
+            // SAFETY: the count is 1.
+            unsafe { Self::load(from) }
+        }
+
+        unsafe fn store_first(self, to: *mut T, _: usize) {
+            // SAFETY: the count is 1.
+            unsafe { self.store(to) }
+        }
+
+        fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] { [a.0, b.0, c.0, d.0] }
+
+        unsafe fn transpose(to: *mut T, _: usize, from: *const T, _: usize) {
+            // SAFETY: each square is one value.
+            unsafe { *to = *from }
+        }
+    }
+}

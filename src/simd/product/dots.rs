@@ -1,0 +1,166 @@
+//! Tiles of dot products, for one row, for thin layers, and for backends with one lane.
+//!
+//! A tile that hangs over an edge repeats the last row or column, and stores only what is inside.
+
+use super::matrix::View;
+use super::{Packed, Product};
+use crate::Real;
+use crate::simd::operand::{First, Whole, Window};
+use crate::simd::pair::Four;
+use crate::simd::{Kernel, Lanes, Scalar, Vector};
+
+/// Needs `a.across == 1` and `b.down == 1`.
+pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
+
+/// Transposes a thin `b` first. Needs `a.across == 1`, and all of `b` to fit in [`Packed`].
+pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
+
+impl<T: Real> Kernel<T> for Packing<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let (product, mut packed) = (self.0, Packed::new());
+        let packed = packed.start::<T>();
+        for column in 0..product.columns {
+            for row in 0..product.depth {
+                // SAFETY: the cell is within `b`, all of which fits in `packed`.
+                unsafe { *packed.add(column * product.depth + row) = *product.b.at(row, column) };
+            }
+        }
+        let b = View { start: packed.cast_const(), down: 1, across: product.depth };
+        V::enter(Direct(&Product { b, transposed: true, rows: product.rows.clone(), ..*product }));
+    }
+}
+
+impl<T: Real> Kernel<T> for Direct<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let product = self.0;
+        if product.columns < 3 && product.rows.len() > product.columns {
+            V::enter(Tiling::<T, 8, 1>(product));
+        } else if product.rows.len() < 3 && product.columns > 4 {
+            V::enter(Tiling::<T, 1, 8>(product));
+        } else if product.rows.len() < 3 {
+            V::enter(Tiling::<T, 1, 4>(product));
+        } else if const { V::WIDTH == 1 } {
+            V::enter(Tiling::<T, 4, 4>(product));
+        } else {
+            V::enter(Tiling::<T, 3, 4>(product));
+        }
+    }
+}
+
+/// Covers a product with tiles of one shape, which has one column or a multiple of four.
+struct Tiling<'a, T, const ROWS: usize, const COLUMNS: usize>(&'a Product<'a, T>);
+
+impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, T, ROWS, COLUMNS> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        // A copy, so that stores to the result cannot be taken to change it.
+        let product = &Product { rows: self.0.rows.clone(), ..*self.0 };
+        let mut row = product.rows.start;
+        while row < product.rows.end {
+            let mut column = 0;
+            while column < product.columns {
+                let tile = Tile::<V, ROWS, COLUMNS>::sum(product, row, column);
+                tile.store(product, row, column);
+                column += COLUMNS;
+            }
+            row += ROWS;
+        }
+    }
+}
+
+struct Tile<V: Vector, const ROWS: usize, const COLUMNS: usize> {
+    a: [*const V::Scalar; ROWS],
+    b: [*const V::Scalar; COLUMNS],
+    sums: [[V; COLUMNS]; ROWS],
+}
+
+impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
+    Tile<V, ROWS, COLUMNS>
+{
+    /// Without vectors, pointer updates would take a large share of each step.
+    const UNROLL: usize = if V::WIDTH == 1 { 4 } else { 1 };
+
+    #[inline(always)]
+    fn sum(product: &Product<'_, T>, row: usize, column: usize) -> Self {
+        let (a, b) = (product.a, product.b);
+        let mut tile =
+            Self { a: [a.start; ROWS], b: [b.start; COLUMNS], sums: [[V::zero(); COLUMNS]; ROWS] };
+        unroll!(i < ROWS => tile.a[i] = a.at((row + i).min(product.rows.end - 1), 0));
+        unroll!(j < COLUMNS => tile.b[j] = b.at(0, (column + j).min(product.columns - 1)));
+
+        let (depth, mut at) = (product.depth, 0);
+        // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.
+        unsafe {
+            while at != depth - depth % (Self::UNROLL * V::WIDTH) {
+                unroll!(i < Self::UNROLL => tile.step(at + i * V::WIDTH, Whole));
+                at += Self::UNROLL * V::WIDTH;
+            }
+            while at != depth {
+                let count = V::WIDTH.min(depth - at);
+                tile.step(at, First(count));
+                at += count;
+            }
+        }
+        tile
+    }
+
+    #[inline(always)]
+    unsafe fn step(&mut self, at: usize, window: impl Window<V>) {
+        let mut a = [V::zero(); ROWS];
+        // SAFETY: the caller keeps the window within the depth.
+        unsafe {
+            unroll!(i < ROWS => a[i] = window.read(self.a[i].add(at)));
+            unroll!(j < COLUMNS => {
+                let b = window.read(self.b[j].add(at));
+                unroll!(i < ROWS => self.sums[i][j] = a[i].mul_add(b, self.sums[i][j]));
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn store(&self, product: &Product<'_, T>, row: usize, column: usize) {
+        let sums = self.sums.as_flattened();
+        unroll!(group < ROWS * COLUMNS / 4 => {
+            let first = 4 * group;
+            let totals = V::sum_each([sums[first], sums[first + 1], sums[first + 2], sums[first + 3]]);
+            let (row, column) = (row + first / COLUMNS, column + first % COLUMNS);
+            let (rows, columns) = (product.rows.end.saturating_sub(row), product.columns.saturating_sub(column));
+            // SAFETY: `rows` and `columns` count what lies within the result from here.
+            unsafe {
+                if COLUMNS == 1 && rows >= 4 {
+                    let [a, b, c, d] = totals;
+                    product.finish([Scalar(a), Scalar(b), Scalar(c), Scalar(d)], row, column);
+                } else if COLUMNS > 1 && rows > 0 && columns >= 4 {
+                    product.finish([Four::<Scalar<T>>::load(totals.as_ptr())], row, column);
+                } else {
+                    finish_edge(product, totals, (row, column), COLUMNS == 1);
+                }
+            }
+        });
+    }
+}
+
+/// Stores those of four sums, in a column or in a row, that lie within the result.
+#[inline]
+fn finish_edge<T: Real>(
+    product: &Product<'_, T>,
+    totals: [T; 4],
+    (row, column): (usize, usize),
+    downward: bool,
+) {
+    for (i, total) in totals.into_iter().enumerate() {
+        let (row, column) = if downward { (row + i, column) } else { (row, column + i) };
+        if row < product.rows.end && column < product.columns {
+            // SAFETY: the cell is within the result.
+            unsafe { product.finish([Scalar(total)], row, column) };
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Borrowed matrices, and the raw views of them that tiles read.
+
+use crate::error::{check_len, volume};
+use crate::{Error, Real};
+
+/// A matrix over a slice. Outside this module, its rows are always contiguous.
+#[derive(Clone, Copy)]
+pub(crate) struct Matrix<'a, T> {
+    values: &'a [T],
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    down: usize,
+    across: usize,
+}
+
+impl<'a, T: Real> Matrix<'a, T> {
+    #[inline]
+    pub(crate) fn new(
+        argument: &'static str,
+        values: &'a [T],
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self, Error> {
+        check_len(argument, values, volume(argument, &[rows, columns])?)?;
+        Ok(Self { values, rows, columns, down: columns, across: 1 })
+    }
+
+    /// A column of ones, which takes no memory.
+    #[inline]
+    pub(crate) fn ones(rows: usize) -> Self {
+        Self { values: T::ONES, rows, columns: 1, down: 0, across: 1 }
+    }
+
+    #[inline]
+    pub(super) fn transposed(self) -> Self {
+        Self {
+            values: self.values,
+            rows: self.columns,
+            columns: self.rows,
+            down: self.across,
+            across: self.down,
+        }
+    }
+
+    #[inline]
+    pub(super) fn view(self) -> View<T> {
+        View { start: self.values.as_ptr(), down: self.down, across: self.across }
+    }
+}
+
+/// Strides count values.
+#[derive(Clone, Copy)]
+pub(super) struct View<T> {
+    pub(super) start: *const T,
+    pub(super) down: usize,
+    pub(super) across: usize,
+}
+
+impl<T> View<T> {
+    /// The address of a cell. It is in bounds only if the cell is.
+    #[inline(always)]
+    pub(super) fn at(&self, row: usize, column: usize) -> *const T {
+        self.start.wrapping_add(row * self.down + column * self.across)
+    }
+
+    /// The part below and to the right of a cell.
+    #[inline(always)]
+    pub(super) fn from(&self, row: usize, column: usize) -> Self {
+        Self { start: self.at(row, column), ..*self }
+    }
+
+    #[inline(always)]
+    pub(super) fn transposed(&self) -> Self {
+        Self { start: self.start, down: self.across, across: self.down }
+    }
+}

@@ -1,0 +1,182 @@
+//! The map and zip driver: applies a formula at every position of some slices.
+//!
+//! Like `Iterator::zip`, a sweep stops at the end of its shortest slice. Callers check lengths.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::dispatch::Backend;
+use super::operand::{First, Operands, Whole, Window};
+use super::threads::{self, Shared};
+use super::{Kernel, Lanes, Vector};
+use crate::Real;
+
+/// New values for `M` outputs, from their current values and `N` operands.
+pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
+    fn apply<V: Lanes>(self, current: [V; M], operands: [V; N]) -> [V; M];
+}
+
+/// A closure that is generic over the lane type, which its body may name as `V`.
+///
+/// `|a, b| value` writes one output. `|[x, y], a, b| [new_x, new_y]` updates outputs in place.
+macro_rules! formula {
+    (|[$($current:pat_param),+] $(, $operand:ident)*| $body:expr) => {{
+        const M: usize = [$(stringify!($current)),+].len();
+        const N: usize = <[&str]>::len(&[$(stringify!($operand)),*]);
+
+        #[derive(Clone, Copy)]
+        struct Closure;
+
+        impl $crate::simd::Formula<M, N> for Closure {
+            #[inline(always)]
+            fn apply<V: $crate::simd::Lanes>(self, [$($current),+]: [V; M], [$($operand),*]: [V; N]) -> [V; M] {
+                $body
+            }
+        }
+        Closure
+    }};
+    (|$($operand:ident),+| $body:expr) => { $crate::simd::formula!(|[_] $(, $operand)+| [$body]) };
+}
+pub(crate) use formula;
+
+/// From this many registers on, a sweep first steps to an aligned address.
+const ALIGN_FROM: usize = 32;
+/// A thread's least share of a costly sweep, in bytes of output.
+const BYTES_PER_THREAD: usize = 128 * 1024;
+
+#[inline]
+pub(crate) fn map<T: Real, const N: usize>(
+    out: &mut [T],
+    operands: impl Operands<T, N>,
+    formula: impl Formula<1, N>,
+) {
+    sweep([out], operands, formula);
+}
+
+#[inline]
+pub(crate) fn map_costly<T: Real, const N: usize>(
+    out: &mut [T],
+    operands: impl Operands<T, N>,
+    formula: impl Formula<1, N>,
+) {
+    sweep_costly([out], operands, formula);
+}
+
+#[inline]
+pub(crate) fn sweep<T: Real, const M: usize, const N: usize>(
+    outputs: [&mut [T]; M],
+    operands: impl Operands<T, N>,
+    formula: impl Formula<M, N>,
+) {
+    Backend::detect().run(Sweep::<_, _, _, M, N, false>::new(outputs, operands, formula));
+}
+
+/// For a formula that is bound by arithmetic: it is unrolled to suit, and may use several threads.
+#[inline]
+pub(crate) fn sweep_costly<T: Real, const M: usize, const N: usize>(
+    outputs: [&mut [T]; M],
+    operands: impl Operands<T, N>,
+    formula: impl Formula<M, N>,
+) {
+    let backend = Backend::detect();
+    let whole = Sweep::<_, _, _, M, N, true>::new(outputs, operands, formula);
+    threads::spread(whole.range.clone(), BYTES_PER_THREAD / size_of::<T>(), 64, &|range| {
+        backend.run(Sweep { range, ..whole });
+    });
+}
+
+/// A sweep inside a [`Kernel`], which already knows its backend.
+#[inline(always)]
+pub(crate) fn sweep_on<V: Vector, const M: usize, const N: usize>(
+    outputs: [&mut [V::Scalar]; M],
+    operands: impl Operands<V::Scalar, N>,
+    formula: impl Formula<M, N>,
+) {
+    Sweep::<_, _, _, M, N, false>::new(outputs, operands, formula).run::<V>();
+}
+
+/// `range` is within every output and operand, and no other sweep writes there.
+struct Sweep<'a, T, I, F, const M: usize, const N: usize, const COSTLY: bool> {
+    outputs: [Shared<T>; M],
+    operands: I,
+    formula: F,
+    range: Range<usize>,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<'a, T, I, F, const M: usize, const N: usize, const COSTLY: bool>
+    Sweep<'a, T, I, F, M, N, COSTLY>
+where
+    T: Real,
+    I: Operands<T, N>,
+    F: Formula<M, N>,
+{
+    #[inline(always)]
+    fn new(slices: [&'a mut [T]; M], operands: I, formula: F) -> Self {
+        let mut len = operands.len();
+        let mut outputs = [Shared(core::ptr::null_mut()); M];
+        unroll!(i < M => {
+            len = len.min(slices[i].len());
+            outputs[i] = Shared(slices[i].as_mut_ptr());
+        });
+        Self { outputs, operands, formula, range: 0..len, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// The window, placed at `at`, must be within `range`.
+    #[inline(always)]
+    unsafe fn step<V: Lanes<Scalar = T>>(&self, at: usize, window: impl Window<V>) {
+        // SAFETY: `range` is in bounds. The compiler drops the reads that the formula ignores.
+        unsafe {
+            let mut current = [V::zero(); M];
+            unroll!(i < M => current[i] = window.read(self.outputs[i].0.add(at)));
+            let new = self.formula.apply(current, self.operands.read(at, window));
+            unroll!(i < M => window.write(self.outputs[i].0.add(at), new[i]));
+        }
+    }
+
+    #[inline(always)]
+    fn walk<V: Vector<Scalar = T>, Block: Lanes<Scalar = T>>(&self) {
+        let Range { start: mut at, end } = self.range;
+        // A store that straddles two cache lines costs double.
+        let mut stop = at;
+        if V::WIDTH > 1 && end - at >= ALIGN_FROM * V::WIDTH {
+            let position = self.outputs[0].0.addr() / size_of::<T>() + at;
+            stop += position.wrapping_neg() % V::WIDTH;
+        }
+        // The head and the tail share one copy of the formula.
+        loop {
+            while Block::WIDTH > 1 && at < stop {
+                let count = V::WIDTH.min(stop - at);
+                // SAFETY: `at + count <= stop <= end`.
+                unsafe { self.step::<V>(at, First(count)) };
+                at += count;
+            }
+            if at == end {
+                return;
+            }
+            let blocks_end = end - (end - at) % Block::WIDTH;
+            while at != blocks_end {
+                // SAFETY: a whole block remains.
+                unsafe { self.step::<Block>(at, Whole) };
+                at += Block::WIDTH;
+            }
+            stop = end;
+        }
+    }
+}
+
+impl<T, I, F, const M: usize, const N: usize, const COSTLY: bool> Kernel<T>
+    for Sweep<'_, T, I, F, M, N, COSTLY>
+where
+    T: Real,
+    I: Operands<T, N>,
+    F: Formula<M, N>,
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        if COSTLY { self.walk::<V, V::CostlyBlock>() } else { self.walk::<V, V::Block>() }
+    }
+}

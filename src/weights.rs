@@ -1,0 +1,80 @@
+//! Blending weight vectors: target networks, meta-learning and federated averaging.
+
+use crate::error::{Domain, check_at_least, check_len};
+use crate::simd::{self, Blend, Lanes, Total, formula};
+use crate::{Error, Real};
+
+/// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
+///
+/// Exact at τ = 0, at τ = 1, and wherever the two are equal, so a settled target never drifts.
+///
+/// ```
+/// let mut target = [0.0_f32, 8.0];
+/// policy_kernels::weights::polyak(&mut target, &[4.0, 8.0], 0.25)?;
+/// assert_eq!(target, [1.0, 8.0]);
+/// # Ok::<(), policy_kernels::Error>(())
+/// ```
+pub fn polyak<T: Real>(target: &mut [T], source: &[T], tau: T) -> Result<(), Error> {
+    Domain::Unit.check("tau", tau)?;
+    reptile(target, source, tau)
+}
+
+/// `target += lr·(source − target)`: [`polyak`], with a rate that may also be above 1.
+pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Error> {
+    Domain::NonNegative.check("lr", lr)?;
+    check_len("source", source, target.len())?;
+    if lr == T::ONE {
+        target.copy_from_slice(source);
+    } else if lr != T::ZERO {
+        simd::sweep(
+            [target],
+            (source, lr),
+            formula!(|[target], source, rate| [approach(target, source, rate)]),
+        );
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn approach<V: Lanes>(target: V, source: V, rate: V) -> V {
+    // Subtracting in this order keeps the sign of a zero.
+    let gap = target - source;
+    let moved = gap.mul_add(-rate, target);
+    if gap.surely_finite() {
+        return moved;
+    }
+    let blended = source.mul_add(rate, (V::one() - rate) * target);
+    V::select(gap.is_finite(), moved, V::select(target.eq(source), target, blended))
+}
+
+/// The element-wise mean of one or more vectors.
+pub fn average<T: Real>(out: &mut [T], vectors: &[&[T]]) -> Result<(), Error> {
+    check_vectors(out, vectors)?;
+    let count = T::from_count(vectors.len());
+    if vectors.len().is_power_of_two() {
+        simd::map(out, (Total(vectors), T::ONE / count), formula!(|total, share| total * share));
+    } else {
+        simd::map(out, (Total(vectors), count), formula!(|total, count| total / count));
+    }
+    Ok(())
+}
+
+/// `Σ weight·vector / Σ weight`. No weight may be negative, and their sum must be above 0.
+pub fn weighted_average<T: Real>(
+    out: &mut [T],
+    vectors: &[&[T]],
+    weights: &[T],
+) -> Result<(), Error> {
+    check_vectors(out, vectors)?;
+    check_len("weights", weights, vectors.len())?;
+    Domain::NonNegative.check_all("weights", weights)?;
+    let total = weights.iter().fold(T::ZERO, |total, &weight| total + weight);
+    Domain::Positive.check("sum of weights", total)?;
+    simd::map(out, (Blend { slices: vectors, weights, total },), formula!(|blend| blend));
+    Ok(())
+}
+
+fn check_vectors<T>(out: &[T], vectors: &[&[T]]) -> Result<(), Error> {
+    check_at_least("vectors", vectors.len(), 1)?;
+    vectors.iter().try_for_each(|vector| check_len("vectors", vector, out.len()))
+}
