@@ -1,0 +1,106 @@
+//! The kernels that map slices to slices.
+
+use policy_kernels::nn::{self, Adam, AdamConfig, Sgd, SgdConfig, SquashedGaussian};
+use policy_kernels::reward::{Terminal, pbrs};
+use policy_kernels::{Error, math, priority, random, returns, weights};
+
+use crate::data::{Inputs, Number, rng};
+use crate::harness::Bench;
+use crate::{limits, peers};
+
+/// Rows at one length and alignment.
+pub struct Rows<'a, T> {
+    pub bench: &'a mut Bench,
+    pub inputs: &'a Inputs<T>,
+}
+
+impl<T: Number> Rows<'_, T> {
+    /// Times a kernel that writes to one slice, and reads or writes `moved` slices in all. A kernel
+    /// that is bound by arithmetic gives 0, and has no copy beside it.
+    pub fn add<R>(
+        &mut self,
+        kernel: &str,
+        moved: usize,
+        mut ours: impl FnMut(&mut [T]) -> Result<R, Error>,
+    ) {
+        let (inputs, name) = (self.inputs, self.inputs.name(kernel));
+        if !self.bench.wants(&name) {
+            return;
+        }
+        let mut out = inputs.output();
+        let rivals = || {
+            let mut rivals = peers::of(kernel, inputs);
+            rivals.extend((moved > 0).then(|| limits::copy::<T>(moved * inputs.len)));
+            rivals
+        };
+        self.bench.row(&name, || ours(&mut out), rivals);
+    }
+}
+
+pub fn run<T: Number>(bench: &mut Bench, inputs: &Inputs<T>) {
+    let mut rows = Rows { bench, inputs };
+    reinforcement(&mut rows);
+    functions(&mut rows);
+    training(&mut rows);
+}
+
+fn reinforcement<T: Number>(rows: &mut Rows<'_, T>) {
+    let (Inputs { signed: [a, b, c, d], flags, .. }, of) = (rows.inputs, T::from_f64);
+    rows.add("polyak", 3, |out| weights::polyak(out, a, of(0.005)));
+    rows.add("reptile", 3, |out| weights::reptile(out, a, of(0.1)));
+    rows.add("average of 4", 5, |out| weights::average(out, &[a, b, c, d]));
+    rows.add("weighted_average of 4", 5, |out| {
+        weights::weighted_average(out, &[a, b, c, d], &[1.0, 2.0, 3.0, 4.0].map(of))
+    });
+    rows.add("pbrs", 4, |out| pbrs(out, a, b, c, flags, of(0.99), Terminal::ZeroPotential));
+    rows.add("proportional α=1", 2, |out| priority::proportional(out, a, of(1e-6), of(1.0)));
+    rows.add("proportional α=0.6", 0, |out| priority::proportional(out, a, of(1e-6), of(0.6)));
+    rows.add("lap", 0, |out| priority::lap(out, a, of(0.4)));
+    rows.add("td_targets", 3, |out| returns::td_targets(out, a, b, flags, of(0.99)));
+}
+
+fn functions<T: Number>(rows: &mut Rows<'_, T>) {
+    let Inputs { signed: [x, grad, ..], positive, len, .. } = rows.inputs;
+    rows.add("exp", 0, |out| math::exp(out, x));
+    rows.add("ln", 0, |out| math::ln(out, positive));
+    rows.add("relu", 2, |out| math::relu(out, x));
+    rows.add("sigmoid", 0, |out| math::sigmoid(out, x));
+    rows.add("tanh", 0, |out| math::tanh(out, x));
+    rows.add("softplus", 0, |out| math::softplus(out, x));
+    rows.add("softmax", 0, |out| math::softmax(out, x, *len));
+    rows.add("log_softmax", 0, |out| math::log_softmax(out, x, *len));
+    let whole = len / 4 * 4;
+    rows.add("softmax rows of 4", 0, |out| math::softmax(&mut out[..whole], &x[..whole], 4));
+    rows.add("exp_backward", 3, |out| math::exp_backward(out, grad, positive));
+    rows.add("ln_backward", 0, |out| math::ln_backward(out, grad, positive));
+    rows.add("relu_backward", 3, |out| math::relu_backward(out, grad, x));
+    rows.add("sigmoid_backward", 3, |out| math::sigmoid_backward(out, grad, positive));
+    rows.add("tanh_backward", 3, |out| math::tanh_backward(out, grad, positive));
+    rows.add("softplus_backward", 0, |out| math::softplus_backward(out, grad, x));
+    rows.add("softmax_backward", 0, |out| math::softmax_backward(out, grad, positive, *len));
+    rows.add("log_softmax_backward", 0, |out| math::log_softmax_backward(out, grad, x, *len));
+}
+
+fn training<T: Number>(rows: &mut Rows<'_, T>) {
+    let (inputs, of) = (rows.inputs, T::from_f64);
+    let ([a, b, c, d], mut second, mut rng) = (&inputs.signed, inputs.output(), rng(0));
+    rows.add("mse", 3, |out| nn::mse(out, a, b));
+    rows.add("huber", 3, |out| nn::huber(out, a, b, of(1.0)));
+    rows.add("clip_gradient_norm", 1, |out| nn::clip_gradient_norm(out, of(1e6)));
+    rows.add("fill_normal", 0, |out| {
+        random::fill_normal(out, &mut rng);
+        Ok(())
+    });
+    rows.add("squashed sample", 0, |out| SquashedGaussian::new(a, b, c)?.sample(out, &mut second));
+    rows.add("squashed backward", 0, |out| {
+        SquashedGaussian::new(a, b, c)?.backward(out, &mut second, d, d)
+    });
+
+    let mut memory = vec![T::zero(); 2 * inputs.len];
+    let mut adam =
+        Adam::new(&mut memory, inputs.len, AdamConfig::new(of(1e-3))).expect("the memory fits");
+    rows.add("adam", 0, |out| adam.step(out, a));
+    let config = SgdConfig { momentum: of(0.9), ..SgdConfig::new(of(1e-3)) };
+    let mut sgd = Sgd::new(&mut memory, config).expect("the settings are valid");
+    rows.add("sgd", 0, |out| sgd.step(out, a));
+}
