@@ -28,4 +28,7 @@ pub mod learn;
 
 pub use error::{Domain, Error, Number};
 pub use real::Real;
-pub use simd::backend;
+pub use simd::{backend, vector_bits};
+
+#[cfg(test)]
+mod tests;

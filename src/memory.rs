@@ -6,7 +6,7 @@ use crate::Error;
 use crate::error::check_at_least;
 
 /// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
-const ALIGNMENT: usize = 8;
+const ALIGNMENT: usize = 16;
 
 pub(crate) const fn area(rows: usize, columns: usize) -> usize {
     rows.saturating_mul(columns)

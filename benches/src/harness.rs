@@ -58,7 +58,8 @@ pub struct Bench {
 impl Bench {
     pub fn new(filters: Vec<String>) -> Self {
         let (backend, peak) = (policy_kernels::backend(), crate::limits::peak_gflops());
-        print(&format!("Backend {backend}; f32 multiply-add peak {peak:.0} GFLOP/s.\n"));
+        let bits = policy_kernels::vector_bits();
+        print(&format!("Backend {backend}, {bits}-bit registers; f32 multiply-add peak {peak:.0} GFLOP/s.\n"));
         print(
             "| Row | Ours | Each peer's time over ours | The limit's time over ours |\n|---|--:|---|---|",
         );

@@ -31,8 +31,7 @@ pub fn peak_gflops() -> f64 {
 }
 
 fn flop_per_call(value_bytes: usize) -> f64 {
-    let register_bytes = if cfg!(target_arch = "x86_64") { 32 } else { 16 };
-    (2 * STEPS * CHAINS * register_bytes / value_bytes) as f64
+    (2 * STEPS * CHAINS * policy_kernels::vector_bits() / 8 / value_bytes) as f64
 }
 
 /// Independent chains of `step`, enough of them to hide its latency.
@@ -52,18 +51,24 @@ macro_rules! chains {
 
 #[cfg(target_arch = "x86_64")]
 fn multiply_add() {
-    use std::arch::x86_64::{_mm256_fmadd_ps, _mm256_set1_ps};
+    use std::arch::x86_64::{_mm256_fmadd_ps, _mm256_set1_ps, _mm512_fmadd_ps, _mm512_set1_ps};
 
     #[target_feature(enable = "avx2,fma")]
-    fn fused() {
+    fn narrow() {
         chains!(_mm256_set1_ps, |sum, factor| _mm256_fmadd_ps(sum, factor, factor));
     }
-    assert!(
-        is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
-        "the benchmarks need AVX2 and FMA"
-    );
-    // SAFETY: the features were just detected.
-    unsafe { fused() }
+    #[target_feature(enable = "avx512f")]
+    fn wide() {
+        chains!(_mm512_set1_ps, |sum, factor| _mm512_fmadd_ps(sum, factor, factor));
+    }
+    // SAFETY: the crate has detected the features for this width.
+    unsafe {
+        match policy_kernels::vector_bits() {
+            256 => narrow(),
+            512 => wide(),
+            _ => panic!("the benchmarks need AVX2 and FMA"),
+        }
+    }
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -82,6 +82,9 @@ fn scale_normal<V: Lanes>(x: V, rounded: V) -> V {
 #[inline(always)]
 fn scale<V: Lanes>(x: V, rounded: V) -> V {
     let (n, most) = (rounded - rounder(), V::either(120.0, 1000.0));
+    if let Some(scaled) = x.scale_in_hardware(n) {
+        return scaled;
+    }
     let first = n.at_least(-most).at_most(most);
     let second = (n - first).at_least(-most).at_most(most);
     x * scale_normal(V::one(), first + rounder()) * scale_normal(V::one(), second + rounder())
@@ -97,7 +100,8 @@ pub(crate) fn exp<V: Lanes>(x: V) -> V {
 
 #[inline(always)]
 pub(crate) fn exp_by_polynomial<V: Lanes>(x: V) -> V {
-    if V::all(x.abs().le(normal_reach())) {
+    let scales_freely = x.scale_in_hardware(x).is_some();
+    if !scales_freely && V::all(x.abs().le(normal_reach())) {
         let (rounded, r) = reduce(x);
         return scale_normal(exp_reduced(r), rounded);
     }

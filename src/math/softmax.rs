@@ -1,6 +1,6 @@
 //! Softmax and log-softmax by rows, and their gradients.
 
-use super::lanewise::{exp, ln};
+use super::lanewise::ln;
 use crate::error::{check_len, count_rows};
 use crate::simd::{self, Kernel, Scalar, Vector, formula, max_on, sum_on, sweep_on};
 use crate::{Error, Real};
@@ -83,7 +83,7 @@ impl<T: Real, const LOG: bool> Kernel<T> for Forward<'_, T, LOG> {
             sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));
         }
         // One sweep for all the rows keeps the lanes full when rows are short.
-        sweep_on::<V, 1, 0>([&mut *out], (), formula!(|[x]| [exp(x)]));
+        super::exp_in_place(out);
         for (out, row) in out.chunks_mut(columns).zip(logits.chunks(columns)) {
             let total = sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]));
             if LOG {
@@ -109,10 +109,14 @@ fn backward<T: Real, const LOG: bool>(
     count_rows("y", y, columns)?;
     check_len("grad", grad, y.len())?;
     check_len("out", out, y.len())?;
+    if LOG {
+        super::exp(out, y)?;
+    }
     simd::run(Backward::<T, LOG> { out, grad, y, columns });
     Ok(())
 }
 
+/// For log-softmax, `out` starts as the probabilities.
 struct Backward<'a, T, const LOG: bool> {
     out: &'a mut [T],
     grad: &'a [T],
@@ -127,9 +131,6 @@ impl<T: Real, const LOG: bool> Kernel<T> for Backward<'_, T, LOG> {
     fn run<V: Vector<Scalar = T>>(self) {
         let Self { out, grad, y, columns } = self;
         let columns = columns.max(1);
-        if LOG {
-            sweep_on::<V, 1, 1>([&mut *out], (y,), formula!(|y| exp(y)));
-        }
         for (out, (grad, y)) in
             out.chunks_mut(columns).zip(grad.chunks(columns).zip(y.chunks(columns)))
         {

@@ -2,10 +2,9 @@
 
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
-use core::mem::transmute;
 
-use super::Kernel;
-use super::lanes::{Lanes, Vector, operators};
+use super::dispatch::{AsKernel, Kernel, Lanewise};
+use super::lanes::{Lanes, Register, Vector, by_type, operators};
 use super::pair::{Four, Pair};
 use crate::Real;
 use crate::real::inline_always;
@@ -18,6 +17,7 @@ pub(super) struct Token(());
 
 impl Token {
     pub(super) const NAME: &str = "avx2";
+    pub(super) const BYTES: usize = 32;
 
     #[inline]
     pub(super) fn detect() -> Option<Self> {
@@ -40,77 +40,50 @@ fn entry<T: Real, K: Kernel<T>>(kernel: K) -> K::Output {
 #[derive(Clone, Copy)]
 struct Ymm<T>(__m256, PhantomData<T>);
 
-/// Calls the intrinsic for `f32` or the one for `f64`, whichever `T` is.
-macro_rules! either {
-    ($single:expr, $double:expr $(, $lanes:expr)*) => {{
-        // SAFETY: only a `Token` lets `Ymm` be named, and all the register types are 256 plain bits.
-        #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute)]
-        let bits: __m256 = unsafe {
-            if T::IS_F32 {
-                transmute($single($(transmute($lanes.0)),*))
-            } else {
-                transmute($double($(transmute($lanes.0)),*))
-            }
-        };
-        Ymm(bits, PhantomData)
-    }};
-}
-
 operators! {
     impl<T: Real> Ymm<T>, |a, b|
-    either!(_mm256_add_ps, _mm256_add_pd, a, b),
-    either!(_mm256_sub_ps, _mm256_sub_pd, a, b),
-    either!(_mm256_mul_ps, _mm256_mul_pd, a, b),
-    either!(_mm256_div_ps, _mm256_div_pd, a, b),
+    by_type!(_mm256_add_ps, _mm256_add_pd, a, b),
+    by_type!(_mm256_sub_ps, _mm256_sub_pd, a, b),
+    by_type!(_mm256_mul_ps, _mm256_mul_pd, a, b),
+    by_type!(_mm256_div_ps, _mm256_div_pd, a, b),
     a.xor_bits(Self::constant(-0.0)),
 }
 
 impl<T: Real> Lanes for Ymm<T> {
     type Scalar = T;
     type Mask = Self;
-    const WIDTH: usize = 32 / size_of::<T>();
+    const WIDTH: usize = Token::BYTES / size_of::<T>();
 
     inline_always! {
         fn splat(value: T) -> Self {
-            // SAFETY: only a `Token` lets `Ymm` be named.
-            Self::new(unsafe {
-                if T::IS_F32 { _mm256_set1_ps(value.to_f32()) } else { _mm256_castpd_ps(_mm256_set1_pd(value.to_f64())) }
-            })
+            by_type!(|| _mm256_set1_ps(value.to_f32()), _mm256_set1_pd(value.to_f64()))
         }
 
         unsafe fn load(from: *const T) -> Self {
-            // SAFETY: the caller vouches for 32 bytes.
-            Self::new(unsafe { from.cast::<__m256>().read_unaligned() })
+            by_type!(|| _mm256_loadu_ps(from.cast()), _mm256_loadu_pd(from.cast()))
         }
 
         unsafe fn load_flags(from: *const bool) -> Self {
-            // SAFETY: the caller vouches for `WIDTH` bytes.
-            Self::new(unsafe {
-                _mm256_castsi256_ps(if T::IS_F32 {
-                    _mm256_cvtepu8_epi32(_mm_loadu_si64(from.cast()))
-                } else {
-                    _mm256_cvtepu8_epi64(_mm_loadu_si32(from.cast()))
-                })
-            })
+            by_type!(|| _mm256_cvtepu8_epi32(_mm_loadu_si64(from.cast())), _mm256_cvtepu8_epi64(_mm_loadu_si32(from.cast())))
         }
 
         unsafe fn store(self, to: *mut T) {
             // SAFETY: the caller vouches for 32 bytes.
-            unsafe { to.cast::<__m256>().write_unaligned(self.0) }
+            unsafe { _mm256_storeu_ps(to.cast(), self.0) }
         }
 
-        fn mul_add(self, factor: Self, addend: Self) -> Self { either!(_mm256_fmadd_ps, _mm256_fmadd_pd, self, factor, addend) }
-        fn sqrt(self) -> Self { either!(_mm256_sqrt_ps, _mm256_sqrt_pd, self) }
-        fn abs(self) -> Self { either!(_mm256_andnot_ps, _mm256_andnot_pd, Self::constant(-0.0), self) }
+        fn mul_add(self, factor: Self, addend: Self) -> Self { by_type!(_mm256_fmadd_ps, _mm256_fmadd_pd, self, factor, addend) }
+        fn sqrt(self) -> Self { by_type!(_mm256_sqrt_ps, _mm256_sqrt_pd, self) }
+        fn abs(self) -> Self { by_type!(_mm256_andnot_ps, _mm256_andnot_pd, Self::constant(-0.0), self) }
         // These two return their second operand when either is NaN.
-        fn at_least(self, floor: Self) -> Self { either!(_mm256_max_ps, _mm256_max_pd, floor, self) }
-        fn at_most(self, ceiling: Self) -> Self { either!(_mm256_min_ps, _mm256_min_pd, ceiling, self) }
+        fn at_least(self, floor: Self) -> Self { by_type!(_mm256_max_ps, _mm256_max_pd, floor, self) }
+        fn at_most(self, ceiling: Self) -> Self { by_type!(_mm256_min_ps, _mm256_min_pd, ceiling, self) }
 
         fn lt(self, other: Self) -> Self { self.compare::<_CMP_LT_OQ>(other) }
         fn le(self, other: Self) -> Self { self.compare::<_CMP_LE_OQ>(other) }
         fn eq(self, other: Self) -> Self { self.compare::<_CMP_EQ_OQ>(other) }
         fn is_set(self) -> Self {
-            let clear: Self = either!(_mm256_cmpeq_epi32, _mm256_cmpeq_epi64, self, Self::zero());
+            let clear: Self = by_type!(_mm256_cmpeq_epi32, _mm256_cmpeq_epi64, self, Self::zero());
             clear.xor_bits(Self::from_bits(u64::MAX))
         }
         fn both(first: Self, second: Self) -> Self { first.and_bits(second) }
@@ -118,13 +91,13 @@ impl<T: Real> Lanes for Ymm<T> {
             // SAFETY: only a `Token` lets `Ymm` be named.
             unsafe { _mm256_movemask_ps(mask.0) == 0xff }
         }
-        fn select(mask: Self, then: Self, otherwise: Self) -> Self { either!(_mm256_blendv_ps, _mm256_blendv_pd, otherwise, then, mask) }
+        fn select(mask: Self, then: Self, otherwise: Self) -> Self { by_type!(_mm256_blendv_ps, _mm256_blendv_pd, otherwise, then, mask) }
 
-        fn and_bits(self, other: Self) -> Self { either!(_mm256_and_ps, _mm256_and_pd, self, other) }
-        fn xor_bits(self, other: Self) -> Self { either!(_mm256_xor_ps, _mm256_xor_pd, self, other) }
-        fn add_bits(self, other: Self) -> Self { either!(_mm256_add_epi32, _mm256_add_epi64, self, other) }
-        fn shift_to_exponent(self) -> Self { either!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>, self) }
-        fn shift_from_exponent(self) -> Self { either!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>, self) }
+        fn and_bits(self, other: Self) -> Self { by_type!(_mm256_and_ps, _mm256_and_pd, self, other) }
+        fn xor_bits(self, other: Self) -> Self { by_type!(_mm256_xor_ps, _mm256_xor_pd, self, other) }
+        fn add_bits(self, other: Self) -> Self { by_type!(_mm256_add_epi32, _mm256_add_epi64, self, other) }
+        fn shift_to_exponent(self) -> Self { by_type!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>, self) }
+        fn shift_from_exponent(self) -> Self { by_type!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>, self) }
     }
 }
 
@@ -136,22 +109,22 @@ impl<T: Real> Ymm<T> {
         fn new(bits: __m256) -> Self { Self(bits, PhantomData) }
 
         fn compare<const PREDICATE: i32>(self, other: Self) -> Self {
-            either!(_mm256_cmp_ps::<PREDICATE>, _mm256_cmp_pd::<PREDICATE>, self, other)
+            by_type!(_mm256_cmp_ps::<PREDICATE>, _mm256_cmp_pd::<PREDICATE>, self, other)
         }
 
         /// Alternates the lanes of two registers within each 128-bit half.
         fn interleave(self, other: Self) -> (Self, Self) {
             (
-                either!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
-                either!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other),
+                by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
+                by_type!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other),
             )
         }
 
         /// Both registers' low halves, and both registers' high halves.
         fn regroup_halves(self, other: Self) -> (Self, Self) {
             (
-                either!(_mm256_permute2f128_ps::<0x20>, _mm256_permute2f128_pd::<0x20>, self, other),
-                either!(_mm256_permute2f128_ps::<0x31>, _mm256_permute2f128_pd::<0x31>, self, other),
+                by_type!(_mm256_permute2f128_ps::<0x20>, _mm256_permute2f128_pd::<0x20>, self, other),
+                by_type!(_mm256_permute2f128_ps::<0x31>, _mm256_permute2f128_pd::<0x31>, self, other),
             )
         }
 
@@ -168,17 +141,14 @@ impl<T: Real> Ymm<T> {
     }
 }
 
-impl<T: Real> Vector for Ymm<T> {
+impl<T: Real> Register for Ymm<T> {
     type Block = Four<Self>;
     type CostlyBlock = Four<Self>;
     type Panel = Pair<Self>;
     const TILE_ROWS: usize = 6;
 
     inline_always! {
-        fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
-            // SAFETY: only a `Token` lets `Ymm` be named.
-            unsafe { entry(kernel) }
-        }
+        fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
 
         unsafe fn load_first(from: *const T, count: usize) -> Self {
             // SAFETY: the mask covers only the words that the caller vouches for.
@@ -212,25 +182,6 @@ impl<T: Real> Vector for Ymm<T> {
             }
         }
 
-        fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
-            let mut all = combine(self, self.regroup_halves(self).1);
-            all = combine(all, either!(_mm256_permute_ps::<0b1110>, _mm256_permute_pd::<1>, all));
-            if T::IS_F32 {
-                all = combine(all, either!(_mm256_movehdup_ps, _mm256_movehdup_ps, all));
-            }
-            all.first_lanes::<1>()[0]
-        }
-
-        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
-            let (low, high) = if T::IS_F32 {
-                let halves = a.add_interleaved(c).add_interleaved(b.add_interleaved(d));
-                (halves, halves.regroup_halves(halves).1)
-            } else {
-                a.add_interleaved(b).regroup_halves(c.add_interleaved(d))
-            };
-            (low + high).first_lanes()
-        }
-
         unsafe fn transpose(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
             let half = Self::WIDTH / 2;
             // Loading row `i` beside row `i + half` leaves only shuffles within 128-bit halves.
@@ -253,4 +204,41 @@ impl<T: Real> Vector for Ymm<T> {
             });
         }
     }
+}
+
+impl<T: Real> Vector for Ymm<T> {
+    inline_always! {
+        fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
+            // SAFETY: only a `Token` lets `Ymm` be named.
+            unsafe { entry(kernel) }
+        }
+
+        fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
+            let mut all = combine(self, self.regroup_halves(self).1);
+            all = combine(all, by_type!(_mm256_permute_ps::<0b1110>, _mm256_permute_pd::<1>, all));
+            if T::IS_F32 {
+                all = combine(all, by_type!(_mm256_movehdup_ps, _mm256_movehdup_ps, all));
+            }
+            all.first_lanes::<1>()[0]
+        }
+
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
+            let (low, high) = if T::IS_F32 {
+                let halves = a.add_interleaved(c).add_interleaved(b.add_interleaved(d));
+                (halves, halves.regroup_halves(halves).1)
+            } else {
+                a.add_interleaved(b).regroup_halves(c.add_interleaved(d))
+            };
+            (low + high).first_lanes()
+        }
+    }
+}
+
+/// # Safety
+/// As for [`Register::transpose`], on a CPU with AVX2.
+#[cfg(feature = "avx512")]
+#[inline(always)]
+pub(super) unsafe fn transpose<T: Real>(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
+    // SAFETY: the caller vouches for the CPU and for both squares.
+    unsafe { Ymm::transpose(to, to_stride, from, from_stride) }
 }

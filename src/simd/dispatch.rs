@@ -1,12 +1,8 @@
 //! Chooses the backend that a kernel runs on.
 
-use super::{Scalar, Vector};
+use super::lanes::Register;
+use super::{Scalar, Vector, native, wide};
 use crate::Real;
-
-#[cfg(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"))]
-use super::avx2::Token;
-#[cfg(not(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2")))]
-use absent::Token;
 
 /// Work that is written once for every backend. Implementations mark `run` `#[inline(always)]`.
 pub(crate) trait Kernel<T: Real> {
@@ -14,26 +10,67 @@ pub(crate) trait Kernel<T: Real> {
     fn run<V: Vector<Scalar = T>>(self) -> Self::Output;
 }
 
-/// This architecture's vector backend if the CPU has it, or else the portable one.
+/// Work that never combines lanes, so that its result is the same at any register width.
+pub(crate) trait Lanewise<T: Real> {
+    fn run<V: Register<Scalar = T>>(self);
+}
+
+/// The instruction sets that this CPU has. With none, kernels take the portable path.
 #[derive(Clone, Copy)]
-pub(super) struct Backend(Option<Token>);
+pub(super) struct Backend {
+    native: Option<native::Token>,
+    wide: Option<wide::Token>,
+}
 
 impl Backend {
+    pub(super) const PORTABLE: Self = Self { native: None, wide: None };
+
     #[inline]
     pub(super) fn detect() -> Self {
         #[cfg(test)]
-        if testing::FORCE_PORTABLE.get() {
-            return Self(None);
+        if let Some(forced) = testing::FORCED.get() {
+            return forced;
         }
-        Self(Token::detect())
+        Self { native: native::Token::detect(), wide: wide::Token::detect() }
+    }
+
+    /// The lanes of a [`Vector`].
+    #[inline]
+    pub(super) fn width<T>(self) -> usize {
+        if self.native.is_some() { native::Token::BYTES / size_of::<T>() } else { 1 }
+    }
+
+    /// This backend, without its wide registers unless `len` values fill one.
+    #[inline]
+    pub(super) fn fitting<T>(self, len: usize) -> Self {
+        Self { wide: self.wide.filter(|_| len >= wide::Token::BYTES / size_of::<T>()), ..self }
     }
 
     #[inline]
     pub(super) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
-        match self.0 {
+        match self.native {
             Some(token) => token.run(kernel),
             None => Scalar::enter(kernel),
         }
+    }
+
+    #[inline]
+    pub(super) fn run_lanewise<T: Real>(self, kernel: impl Lanewise<T>) {
+        match self.wide {
+            Some(token) => token.run_lanewise(kernel),
+            None => self.run(AsKernel(kernel)),
+        }
+    }
+}
+
+pub(super) struct AsKernel<K>(pub(super) K);
+
+impl<T: Real, K: Lanewise<T>> Kernel<T> for AsKernel<K> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        self.0.run::<V>();
     }
 }
 
@@ -43,45 +80,37 @@ pub(crate) fn run<T: Real, K: Kernel<T>>(kernel: K) -> K::Output {
 }
 
 /// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"` or `"portable"`.
+///
+/// One seed gives one result on one path. Where the CPU has AVX-512, the `"avx2"` path runs
+/// element-wise kernels and dense tiles in 512-bit registers, which changes no bit of any result.
 pub fn backend() -> &'static str {
-    if Backend::detect().0.is_some() { Token::NAME } else { "portable" }
+    if Backend::detect().native.is_some() { native::Token::NAME } else { "portable" }
 }
 
-#[allow(dead_code, reason = "unused where a vector backend is compiled in")]
-mod absent {
-    use super::{Kernel, Real};
-
-    /// Stands for the vector backend of a build that has none.
-    #[derive(Clone, Copy)]
-    pub(super) enum Token {}
-
-    impl Token {
-        pub(super) const NAME: &str = "";
-
-        #[inline]
-        pub(super) fn detect() -> Option<Self> {
-            None
-        }
-
-        pub(super) fn run<T: Real, K: Kernel<T>>(self, _: K) -> K::Output {
-            match self {}
-        }
-    }
+/// The width of the widest registers that kernels use on this CPU, or 0 on the portable path.
+pub fn vector_bits() -> usize {
+    let Backend { native, wide } = Backend::detect();
+    8 * wide.map(|_| wide::Token::BYTES).or(native.map(|_| native::Token::BYTES)).unwrap_or(0)
 }
 
 #[cfg(test)]
 pub(crate) mod testing {
     use core::cell::Cell;
 
-    std::thread_local!(pub(super) static FORCE_PORTABLE: Cell<bool> = const { Cell::new(false) });
+    use super::Backend;
 
-    /// Runs `test` on the portable backend, then on this CPU's vector backend if it has one.
+    std::thread_local!(pub(super) static FORCED: Cell<Option<Backend>> = const { Cell::new(None) });
+
+    /// Runs `test` on the portable backend, then at each vector width that this CPU has.
     pub(crate) fn on_every_backend(mut test: impl FnMut()) {
-        FORCE_PORTABLE.set(true);
-        test();
-        FORCE_PORTABLE.set(false);
-        if super::Token::detect().is_some() {
+        let best = Backend::detect();
+        let narrow = best.native.map(|_| Backend { wide: None, ..best });
+        for backend in
+            [Some(Backend::PORTABLE), narrow, best.wide.map(|_| best)].into_iter().flatten()
+        {
+            FORCED.set(Some(backend));
             test();
         }
+        FORCED.set(None);
     }
 }

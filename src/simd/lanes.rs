@@ -2,7 +2,7 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::Kernel;
+use super::dispatch::{Kernel, Lanewise};
 use crate::Real;
 use crate::real::{Float, inline_always};
 
@@ -65,6 +65,9 @@ pub(crate) trait Lanes:
         /// `exp` of each lane from `libm`, on a backend that has no vectors.
         fn libm_exp(self) -> Option<Self> { None }
 
+        /// `self·2ⁿ`, rounded once, on a backend that has an instruction for it.
+        fn scale_in_hardware(self, _n: Self) -> Option<Self> { None }
+
         /// True only if every lane is finite. It may also be false for lanes near overflow.
         fn surely_finite(self) -> bool { Self::all(self.is_finite()) }
 
@@ -82,18 +85,20 @@ pub(crate) trait Lanes:
 }
 
 /// One register of a backend, with the unroll and tile sizes that suit it.
-pub(crate) trait Vector: Lanes {
+pub(crate) trait Register: Lanes {
     /// What a sweep handles at a time.
     type Block: Lanes<Scalar = Self::Scalar>;
     /// The same for a long formula, such as `exp`.
     type CostlyBlock: Lanes<Scalar = Self::Scalar>;
     /// The columns of a register tile.
     type Panel: Lanes<Scalar = Self::Scalar>;
-    /// The rows of a register tile: 4 or 6.
+    /// The rows of a register tile: 4, 6 or 8.
     const TILE_ROWS: usize;
+    /// The side of the square that [`transpose`](Self::transpose) copies.
+    const SQUARE: usize = Self::WIDTH;
 
-    /// Runs `kernel` on this backend, in a function of its own.
-    fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
+    /// Runs `kernel` on these registers, in a function of its own.
+    fn enter_lanewise(kernel: impl Lanewise<Self::Scalar>);
 
     /// Fills the first `count` lanes, from 1 to `WIDTH`, and zeroes the others.
     /// # Safety
@@ -103,11 +108,19 @@ pub(crate) trait Vector: Lanes {
     /// `count` values, from 1 to `WIDTH`, must be writable.
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize);
 
-    /// Combines all lanes into one, in a fixed order.
-    fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
-    /// The sum of the lanes of each vector.
-    fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
-    /// Copies a square of `WIDTH` rows, transposed. Strides count values.
+    /// # Safety
+    /// `count` flags, from 1 to `WIDTH`, must be readable.
+    #[inline(always)]
+    unsafe fn load_first_flags(from: *const bool, count: usize) -> Self {
+        let mut flags = [false; 8];
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that `flags` covers a register.
+        unsafe {
+            unroll!(lane < Self::WIDTH => flags[lane] = lane < count && *from.add(lane));
+            Self::load_flags(flags.as_ptr())
+        }
+    }
+
+    /// Copies a square, transposed. Strides count values.
     /// # Safety
     /// The rows of both squares must be in bounds.
     unsafe fn transpose(
@@ -116,6 +129,16 @@ pub(crate) trait Vector: Lanes {
         from: *const Self::Scalar,
         from_stride: usize,
     );
+}
+
+/// The register of a backend whose lanes can also be combined.
+pub(crate) trait Vector: Register {
+    /// Runs `kernel` on this backend, in a function of its own.
+    fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
+    /// Combines all lanes into one, in a fixed order.
+    fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
+    /// The sum of the lanes of each vector.
+    fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
 }
 
 /// `c₀ + x·(c₁ + x·(…))`, unrolled in the source.
@@ -158,3 +181,23 @@ macro_rules! operators {
     };
 }
 pub(super) use operators;
+
+/// Lanes from the intrinsic for `f32` or the one for `f64`, whichever `T` is. The form with `||`
+/// takes two whole expressions, for calls whose arguments are not all lanes.
+#[allow(unused_macros, reason = "the portable backend has no intrinsics")]
+macro_rules! by_type {
+    (|| $single:expr, $double:expr) => {{
+        #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute)]
+        // SAFETY: only its token lets a backend's type be named, and its register types are plain
+        // bits of one size. Where a pointer is read, the enclosing function's caller vouches for it.
+        let bits = unsafe {
+            if T::IS_F32 { core::mem::transmute($single) } else { core::mem::transmute($double) }
+        };
+        Self(bits, PhantomData)
+    }};
+    ($single:expr, $double:expr $(, $lanes:expr)+) => {
+        by_type!(|| $single($(core::mem::transmute($lanes.0)),+), $double($(core::mem::transmute($lanes.0)),+))
+    };
+}
+#[allow(unused_imports, reason = "the portable backend has no intrinsics")]
+pub(super) use by_type;

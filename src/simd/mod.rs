@@ -21,11 +21,30 @@ macro_rules! unroll {
     };
 }
 
-#[cfg(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"))]
-mod avx2;
+/// Compiles the first backend whose condition holds, under the name `$role`.
+macro_rules! choose {
+    ($role:ident: $($module:ident if $condition:meta),+) => {
+        $(
+            #[cfg($condition)]
+            mod $module;
+            #[cfg($condition)]
+            use $module as $role;
+        )+
+        #[cfg(not(any($($condition),+)))]
+        use absent as $role;
+    };
+}
+
+// Without `sse2`, an x86-64 target is soft-float.
+choose!(native: avx2 if all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"));
+choose!(wide: avx512 if all(feature = "avx512", target_arch = "x86_64", target_feature = "sse2"));
+
+mod absent;
 mod copy;
 mod dispatch;
 mod fold;
+#[cfg(test)]
+pub(crate) mod guarded;
 mod lanes;
 mod operand;
 mod pair;
@@ -35,10 +54,10 @@ mod sweep;
 mod threads;
 
 pub(crate) use copy::{Runs, copy_runs};
-pub use dispatch::backend;
 #[cfg(test)]
 pub(crate) use dispatch::testing;
 pub(crate) use dispatch::{Kernel, run};
+pub use dispatch::{backend, vector_bits};
 pub(crate) use fold::{check_moderate, dot, max_on, sum, sum_on};
 pub(crate) use lanes::{Lanes, Vector, polynomial};
 pub(crate) use operand::{Blend, Operand, Total};

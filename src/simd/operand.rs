@@ -1,6 +1,6 @@
 //! The things that a driver reads lanes from.
 
-use super::{Lanes, Vector};
+use super::lanes::{Lanes, Register};
 use crate::Real;
 use crate::real::inline_always;
 
@@ -37,7 +37,7 @@ impl<V: Lanes> Window<V> for Whole {
     }
 }
 
-impl<V: Vector> Window<V> for First {
+impl<V: Register> Window<V> for First {
     inline_always! {
         unsafe fn read(self, from: *const V::Scalar) -> V {
             // SAFETY: the caller vouches for the window.
@@ -45,13 +45,8 @@ impl<V: Vector> Window<V> for First {
         }
 
         unsafe fn read_flags(self, from: *const bool) -> V {
-            const { assert!(V::WIDTH <= 8) };
-            let mut flags = [false; 8];
-            // SAFETY: the caller vouches for the window, and `flags` covers a whole register.
-            unsafe {
-                unroll!(lane < V::WIDTH => flags[lane] = lane < self.0 && *from.add(lane));
-                V::load_flags(flags.as_ptr())
-            }
+            // SAFETY: the caller vouches for the window.
+            unsafe { V::load_first_flags(from, self.0) }
         }
 
         unsafe fn write(self, to: *mut V::Scalar, lanes: V) {

@@ -82,6 +82,7 @@ impl<V: Lanes> Lanes for Pair<V> {
         }
 
         fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
+        fn scale_in_hardware(self, n: Self) -> Option<Self> { Some(Pair(self.0.scale_in_hardware(n.0)?, self.1.scale_in_hardware(n.1)?)) }
         fn surely_finite(self) -> bool { (self.0 + self.1).surely_finite() }
     }
 }

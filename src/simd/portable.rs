@@ -1,7 +1,7 @@
 //! The portable backend: one lane, in chunks that suit a scalar FPU and that a compiler can vectorise.
 
-use super::Kernel;
-use super::lanes::{Lanes, Vector, operators};
+use super::dispatch::{AsKernel, Kernel, Lanewise};
+use super::lanes::{Lanes, Register, Vector, operators};
 use super::pair::{Eight, Four};
 use crate::Real;
 use crate::real::inline_always;
@@ -77,18 +77,15 @@ impl<T: Real> Lanes for Scalar<T> {
     }
 }
 
-impl<T: Real> Vector for Scalar<T> {
+impl<T: Real> Register for Scalar<T> {
     type Block = Eight<Self>;
     type CostlyBlock = Self;
     type Panel = Four<Self>;
     const TILE_ROWS: usize = 4;
 
-    #[inline(never)]
-    fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
-        kernel.run::<Self>()
-    }
-
     inline_always! {
+        fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
+
         unsafe fn load_first(from: *const T, _: usize) -> Self {
             // SAFETY: the count is 1.
             unsafe { Self::load(from) }
@@ -99,12 +96,21 @@ impl<T: Real> Vector for Scalar<T> {
             unsafe { self.store(to) }
         }
 
-        fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
-        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] { [a.0, b.0, c.0, d.0] }
-
         unsafe fn transpose(to: *mut T, _: usize, from: *const T, _: usize) {
             // SAFETY: each square is one value.
             unsafe { *to = *from }
         }
+    }
+}
+
+impl<T: Real> Vector for Scalar<T> {
+    #[inline(never)]
+    fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
+        kernel.run::<Self>()
+    }
+
+    inline_always! {
+        fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] { [a.0, b.0, c.0, d.0] }
     }
 }

@@ -5,10 +5,10 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use super::dispatch::Backend;
+use super::dispatch::{Backend, Lanewise};
+use super::lanes::{Lanes, Register};
 use super::operand::{First, Operands, Whole, Window};
 use super::threads::{self, Shared};
-use super::{Kernel, Lanes, Vector};
 use crate::Real;
 
 /// New values for `M` outputs, from their current values and `N` operands.
@@ -68,7 +68,7 @@ pub(crate) fn sweep<T: Real, const M: usize, const N: usize>(
     operands: impl Operands<T, N>,
     formula: impl Formula<M, N>,
 ) {
-    Backend::detect().run(Sweep::<_, _, _, M, N, false>::new(outputs, operands, formula));
+    Backend::detect().run_lanewise(Sweep::<_, _, _, M, N, false>::new(outputs, operands, formula));
 }
 
 /// For a formula that is bound by arithmetic: it is unrolled to suit, and may use several threads.
@@ -81,13 +81,13 @@ pub(crate) fn sweep_costly<T: Real, const M: usize, const N: usize>(
     let backend = Backend::detect();
     let whole = Sweep::<_, _, _, M, N, true>::new(outputs, operands, formula);
     threads::spread(whole.range.clone(), BYTES_PER_THREAD / size_of::<T>(), 64, &|range| {
-        backend.run(Sweep { range, ..whole });
+        backend.run_lanewise(Sweep { range, ..whole });
     });
 }
 
-/// A sweep inside a [`Kernel`], which already knows its backend.
+/// A sweep inside a kernel, which already knows its backend.
 #[inline(always)]
-pub(crate) fn sweep_on<V: Vector, const M: usize, const N: usize>(
+pub(crate) fn sweep_on<V: Register, const M: usize, const N: usize>(
     outputs: [&mut [V::Scalar]; M],
     operands: impl Operands<V::Scalar, N>,
     formula: impl Formula<M, N>,
@@ -136,7 +136,7 @@ where
     }
 
     #[inline(always)]
-    fn walk<V: Vector<Scalar = T>, Block: Lanes<Scalar = T>>(&self) {
+    fn walk<V: Register<Scalar = T>, Block: Lanes<Scalar = T>>(&self) {
         let Range { start: mut at, end } = self.range;
         // A store that straddles two cache lines costs double.
         let mut stop = at;
@@ -166,17 +166,15 @@ where
     }
 }
 
-impl<T, I, F, const M: usize, const N: usize, const COSTLY: bool> Kernel<T>
+impl<T, I, F, const M: usize, const N: usize, const COSTLY: bool> Lanewise<T>
     for Sweep<'_, T, I, F, M, N, COSTLY>
 where
     T: Real,
     I: Operands<T, N>,
     F: Formula<M, N>,
 {
-    type Output = ();
-
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
+    fn run<V: Register<Scalar = T>>(self) {
         if COSTLY { self.walk::<V, V::CostlyBlock>() } else { self.walk::<V, V::Block>() }
     }
 }

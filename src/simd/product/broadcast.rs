@@ -1,106 +1,97 @@
 //! Tiles that multiply a row of `b` by one value of `a` for each of their rows.
 //!
-//! No sum is ever split, so the last columns need no mask: their tile moves left until it fits, and
-//! writes some values a second time.
+//! Each sum adds its terms in order, so every tile shape and register width gives the same bits.
+//! The last columns need no mask: their tile moves left until it fits, and writes some values twice.
 
 use super::matrix::View;
 use super::{Finish, Packed, Product};
 use crate::Real;
-use crate::simd::pair::Eight;
-use crate::simd::threads::Shared;
-use crate::simd::{Kernel, Lanes, Vector};
+use crate::simd::dispatch::Lanewise;
+use crate::simd::lanes::{Lanes, Register};
+use crate::simd::pair::{Eight, Four};
 
-/// Reads `b` where it lies. Needs `b.across == 1` and at least a register of columns.
+/// Reads `b` where it lies. Needs `b.across == 1`, and at least a register of columns.
 pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
 
-/// Transposes `b` a panel at a time. Needs `b.down == 1`, at least a register of columns, and a
-/// depth at which a panel fits in [`Packed`].
+/// Copies `b` a panel at a time into aligned, contiguous rows. Needs at least a register of columns.
 pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
 
-/// Computes the transposed product, for a result narrower than a register. Needs `a.down == 1`, at
-/// least a register of rows, and a plain finish.
-pub(super) struct Transposed<'a, T>(pub(super) &'a Product<'a, T>);
+/// Finishes one row before the next, for a product with few rows or little depth. Needs what
+/// [`Direct`] needs.
+pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
 
-impl<T: Real> Kernel<T> for Direct<'_, T> {
-    type Output = ();
-
+impl<T: Real> Lanewise<T> for ByRows<'_, T> {
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let product = self.0;
-        // Few rows leave a panel with too few sums to hide the adder's latency.
-        if product.rows.len() < 3 && product.columns >= Eight::<V>::WIDTH {
-            for row in product.rows.clone() {
-                let mut column = 0;
-                while column < product.columns {
-                    column = column.min(product.columns - Eight::<V>::WIDTH);
-                    // SAFETY: the tile is within the result, and `b`'s rows are contiguous.
-                    unsafe { tile::<Eight<V>, 1>(product, product.b.from(0, column), row, column) };
-                    column += Eight::<V>::WIDTH;
-                }
-            }
-            return;
+    fn run<V: Register<Scalar = T>>(self) {
+        // One row needs many registers of sums to hide the adder's latency.
+        let product = &self.0.clone();
+        match product.columns / V::WIDTH {
+            8.. => by_rows::<Eight<V>>(product),
+            4.. => by_rows::<Four<V>>(product),
+            _ => by_rows::<V>(product),
         }
+    }
+}
+
+#[inline(always)]
+fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
+    for row in product.rows.clone() {
         let mut column = 0;
-        while let Some((start, width)) = next_panel::<V>(&mut column, product.columns) {
-            V::enter(Panel { product, b: product.b.from(0, start), column: start, width });
+        while column < product.columns {
+            column = column.min(product.columns - P::WIDTH);
+            // SAFETY: the tile is within the result, and `b`'s rows are contiguous.
+            unsafe { tile::<P, 1>(product, product.b.from(0, column), (row, column), false) };
+            column += P::WIDTH;
         }
     }
 }
 
-impl<T: Real> Kernel<T> for Packing<'_, T> {
-    type Output = ();
-
+impl<T: Real> Lanewise<T> for Direct<'_, T> {
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let (product, mut column, mut packed) = (self.0, 0, Packed::new());
-        let packed = packed.start();
-        while let Some((start, width)) = next_panel::<V>(&mut column, product.columns) {
-            // SAFETY: the panel is within `b`, and fits in `packed`.
-            unsafe { pack::<V>(packed, product.b.from(0, start), product.depth, width) };
-            let b = View { start: packed, down: width, across: 1 };
-            V::enter(Panel { product, b, column: start, width });
+    fn run<V: Register<Scalar = T>>(self) {
+        let (product, mut done) = (self.0, 0);
+        while let Some((column, width)) = next_panel::<V>(&mut done, product.columns) {
+            V::enter_lanewise(Panel {
+                product,
+                b: product.b.from(0, column),
+                column,
+                width,
+                resume: false,
+            });
         }
     }
 }
 
-impl<T: Real> Kernel<T> for Transposed<'_, T> {
-    type Output = ();
-
+impl<T: Real> Lanewise<T> for Packing<'_, T> {
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        const GROUP: usize = 256;
-        let (product, mut packed) = (self.0, Packed::new());
-        let (packed, mut row) = (packed.start::<T>(), product.rows.start);
-        while row < product.rows.end {
-            row = row.min(product.rows.end - V::WIDTH);
-            let count = GROUP.min(product.rows.end - row);
-            V::enter(Direct(&Product {
-                out: Shared(packed),
-                a: product.b.transposed(),
-                b: product.a.from(row, 0).transposed(),
-                transposed: false,
-                finish: Finish::Plain,
-                rows: 0..product.columns,
-                depth: product.depth,
-                columns: count,
-            }));
-            for column in 0..product.columns {
-                for i in 0..count {
-                    // SAFETY: `packed` holds `columns` rows of `count`, which is under 8 × 256 values.
-                    unsafe {
-                        *product.out.0.add((row + i) * product.columns + column) =
-                            *packed.add(column * count + i)
-                    };
+    fn run<V: Register<Scalar = T>>(self) {
+        let (whole, mut done, mut packed) = (self.0, 0, Packed::new());
+        let (packed, most) = (packed.start(), Packed::room::<T>() / V::Panel::WIDTH);
+        while let Some((column, width)) = next_panel::<V>(&mut done, whole.columns) {
+            // A deep product goes in layers, and each takes up the sums that the last one stored.
+            let mut start = 0;
+            loop {
+                let depth = most.min(whole.depth - start);
+                let last = start + depth == whole.depth;
+                // SAFETY: the layer is within `b`, and fits in `packed`.
+                unsafe { pack::<V>(packed, whole.b.from(start, column), depth, width) };
+                let finish = if last { whole.finish } else { Finish::Plain };
+                let product =
+                    &Product { a: whole.a.from(0, start), depth, finish, ..whole.clone() };
+                let b = View { start: packed, down: width, across: 1 };
+                V::enter_lanewise(Panel { product, b, column, width, resume: start > 0 });
+                if last {
+                    break;
                 }
+                start += depth;
             }
-            row += count;
         }
     }
 }
 
 /// The start and width of the next panel: a whole one, or one register where that wastes less.
 #[inline(always)]
-fn next_panel<V: Vector>(done: &mut usize, columns: usize) -> Option<(usize, usize)> {
+fn next_panel<V: Register>(done: &mut usize, columns: usize) -> Option<(usize, usize)> {
     if *done == columns {
         return None;
     }
@@ -111,23 +102,31 @@ fn next_panel<V: Vector>(done: &mut usize, columns: usize) -> Option<(usize, usi
     Some((start, width))
 }
 
-/// Copies `depth` rows of `width` values from a view whose columns are contiguous.
+/// Copies `depth` rows of `width` values, from a view whose rows or columns are contiguous.
 ///
 /// # Safety
 /// Both sides must be in bounds, and `width` a multiple of the register's.
 #[inline(always)]
-unsafe fn pack<V: Vector>(to: *mut V::Scalar, from: View<V::Scalar>, depth: usize, width: usize) {
-    for column in (0..width).step_by(V::WIDTH) {
-        // SAFETY: every cell is above `depth` and left of `width`.
-        unsafe {
-            if depth < V::WIDTH {
+unsafe fn pack<V: Register>(to: *mut V::Scalar, from: View<V::Scalar>, depth: usize, width: usize) {
+    // SAFETY: every cell is above `depth` and left of `width`.
+    unsafe {
+        if from.across == 1 {
+            for column in (0..width / V::WIDTH).map(|index| index * V::WIDTH) {
                 for row in 0..depth {
-                    unroll!(i < V::WIDTH => *to.add(row * width + column + i) = *from.at(row, column + i));
+                    V::load(from.at(row, column)).store(to.add(row * width + column));
+                }
+            }
+            return;
+        }
+        for column in (0..width / V::SQUARE).map(|index| index * V::SQUARE) {
+            if depth < V::SQUARE {
+                for row in 0..depth {
+                    unroll!(i < V::SQUARE => *to.add(row * width + column + i) = *from.at(row, column + i));
                 }
                 continue;
             }
-            for row in (0..depth).step_by(V::WIDTH) {
-                let row = row.min(depth - V::WIDTH);
+            for square in 0..depth.div_ceil(V::SQUARE) {
+                let row = (square * V::SQUARE).min(depth - V::SQUARE);
                 V::transpose(
                     to.add(row * width + column),
                     width,
@@ -145,24 +144,24 @@ struct Panel<'a, T> {
     b: View<T>,
     column: usize,
     width: usize,
+    resume: bool,
 }
 
-impl<T: Real> Kernel<T> for Panel<'_, T> {
-    type Output = ();
-
+impl<T: Real> Lanewise<T> for Panel<'_, T> {
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
+    fn run<V: Register<Scalar = T>>(self) {
         if self.width == V::WIDTH { self.descend::<V, V>() } else { self.descend::<V, V::Panel>() }
     }
 }
 
 impl<T: Real> Panel<'_, T> {
     #[inline(always)]
-    fn descend<V: Vector, P: Lanes<Scalar = T>>(&self) {
-        // A copy, so that stores to the result cannot be taken to change it.
-        let product = &Product { rows: self.product.rows.clone(), ..*self.product };
+    fn descend<V: Register, P: Lanes<Scalar = T>>(&self) {
+        let product = &self.product.clone();
         let mut row = product.rows.start;
-        if const { V::TILE_ROWS >= 6 } {
+        if const { V::TILE_ROWS == 8 } {
+            self.tiles::<P, 8>(product, &mut row);
+        } else if const { V::TILE_ROWS == 6 } {
             self.tiles::<P, 6>(product, &mut row);
         }
         self.tiles::<P, 4>(product, &mut row);
@@ -180,7 +179,7 @@ impl<T: Real> Panel<'_, T> {
     ) {
         while product.rows.end - *row >= ROWS {
             // SAFETY: `ROWS` rows remain, and the panel is as wide as `P`.
-            unsafe { tile::<P, ROWS>(product, self.b, *row, self.column) };
+            unsafe { tile::<P, ROWS>(product, self.b, (*row, self.column), self.resume) };
             *row += ROWS;
         }
     }
@@ -192,13 +191,16 @@ impl<T: Real> Panel<'_, T> {
 unsafe fn tile<P: Lanes, const ROWS: usize>(
     product: &Product<'_, P::Scalar>,
     b: View<P::Scalar>,
-    row: usize,
-    column: usize,
+    (row, column): (usize, usize),
+    resume: bool,
 ) {
     let mut sums = [P::zero(); ROWS];
     let (mut a, mut b_row) = (product.a.from(row, 0), b.start);
     // SAFETY: the caller vouches for every cell that is read or written.
     unsafe {
+        if resume {
+            unroll!(i < ROWS => sums[i] = P::load(product.out.0.add((row + i) * product.columns + column)));
+        }
         for _ in 0..product.depth {
             let lanes = P::load(b_row);
             unroll!(i < ROWS => sums[i] = P::splat(*a.at(i, 0)).mul_add(lanes, sums[i]));

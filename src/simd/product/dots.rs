@@ -2,54 +2,27 @@
 //!
 //! A tile that hangs over an edge repeats the last row or column, and stores only what is inside.
 
-use super::matrix::View;
-use super::{Packed, Product};
+use super::Product;
 use crate::Real;
+use crate::simd::dispatch::Backend;
 use crate::simd::operand::{First, Whole, Window};
 use crate::simd::pair::Four;
 use crate::simd::{Kernel, Lanes, Scalar, Vector};
 
 /// Needs `a.across == 1` and `b.down == 1`.
-pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
-
-/// Transposes a thin `b` first. Needs `a.across == 1`, and all of `b` to fit in [`Packed`].
-pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
-
-impl<T: Real> Kernel<T> for Packing<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let (product, mut packed) = (self.0, Packed::new());
-        let packed = packed.start::<T>();
-        for column in 0..product.columns {
-            for row in 0..product.depth {
-                // SAFETY: the cell is within `b`, all of which fits in `packed`.
-                unsafe { *packed.add(column * product.depth + row) = *product.b.at(row, column) };
-            }
-        }
-        let b = View { start: packed.cast_const(), down: 1, across: product.depth };
-        V::enter(Direct(&Product { b, transposed: true, rows: product.rows.clone(), ..*product }));
-    }
-}
-
-impl<T: Real> Kernel<T> for Direct<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let product = self.0;
-        if product.columns < 3 && product.rows.len() > product.columns {
-            V::enter(Tiling::<T, 8, 1>(product));
-        } else if product.rows.len() < 3 && product.columns > 4 {
-            V::enter(Tiling::<T, 1, 8>(product));
-        } else if product.rows.len() < 3 {
-            V::enter(Tiling::<T, 1, 4>(product));
-        } else if const { V::WIDTH == 1 } {
-            V::enter(Tiling::<T, 4, 4>(product));
-        } else {
-            V::enter(Tiling::<T, 3, 4>(product));
-        }
+#[inline(always)]
+pub(super) fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    let (rows, columns) = (product.rows.len(), product.columns);
+    if columns < 3 && rows > columns {
+        backend.run(Tiling::<T, 8, 1>(product));
+    } else if rows < 3 && columns > 4 {
+        backend.run(Tiling::<T, 1, 8>(product));
+    } else if rows < 3 {
+        backend.run(Tiling::<T, 1, 4>(product));
+    } else if backend.width::<T>() == 1 {
+        Scalar::enter(Tiling::<T, 4, 4>(product));
+    } else {
+        backend.run(Tiling::<T, 3, 4>(product));
     }
 }
 
@@ -61,8 +34,7 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
 
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
-        // A copy, so that stores to the result cannot be taken to change it.
-        let product = &Product { rows: self.0.rows.clone(), ..*self.0 };
+        let product = &self.0.clone();
         let mut row = product.rows.start;
         while row < product.rows.end {
             let mut column = 0;

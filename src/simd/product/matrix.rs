@@ -63,6 +63,13 @@ impl<T> View<T> {
         self.start.wrapping_add(row * self.down + column * self.across)
     }
 
+    /// Whether this many rows start on cache lines, and fit the first-level cache together.
+    #[inline(always)]
+    pub(super) fn is_compact(&self, rows: usize) -> bool {
+        let stride = self.down * size_of::<T>();
+        (self.start.addr() | stride) % 64 == 0 && stride * rows <= 32 * 1024
+    }
+
     /// The part below and to the right of a cell.
     #[inline(always)]
     pub(super) fn from(&self, row: usize, column: usize) -> Self {

@@ -6,6 +6,7 @@
 mod broadcast;
 mod dots;
 mod matrix;
+mod thin;
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -13,9 +14,9 @@ use core::ops::Range;
 pub(crate) use matrix::Matrix;
 use matrix::View;
 
+use super::Lanes;
 use super::dispatch::Backend;
 use super::threads::{self, Shared};
-use super::{Kernel, Lanes, Scalar, Vector};
 use crate::error::{check_len, volume};
 use crate::{Error, Real};
 
@@ -44,8 +45,11 @@ pub(crate) enum Finish<'a, T> {
 const WORK_PER_THREAD: usize = 2_000_000;
 /// Threads split a product at a multiple of this many rows, which every tile's height divides.
 const ROW_STEP: usize = 24;
-/// Below this many rows, packing `b` costs more than it saves.
-const PACK_FROM_ROWS: usize = 4;
+/// Below these many rows, transposing `b`, or copying it, costs more than it saves.
+const TRANSPOSE_FROM_ROWS: usize = 4;
+const COPY_FROM_ROWS: usize = 24;
+/// Up to this depth, a product is bound by its stores, which are best made in order.
+const SHALLOW: usize = 2;
 
 /// `out = finish(form(a, b))`, row-major.
 #[inline]
@@ -73,29 +77,22 @@ pub(crate) fn multiply<T: Real>(
     }
     let backend = Backend::detect();
     let least = (WORK_PER_THREAD / depth.saturating_mul(columns).max(1)).max(ROW_STEP);
-    let (out, transposed) = (Shared(out.as_mut_ptr()), form == Form::ABt);
+    let out = Shared(out.as_mut_ptr());
     threads::spread(0..rows, least, ROW_STEP, &|rows| {
-        backend.run(Product {
-            out,
-            a: a.view(),
-            b: b.view(),
-            transposed,
-            finish,
-            rows,
-            depth,
-            columns,
-        });
+        Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns }
+            .compute(form, backend);
     });
     Ok(())
 }
 
 /// Some rows of a product whose shapes agree, with at least one row and one column.
+///
+/// Tiles work on a clone, so that the compiler can see that storing results does not change it.
+#[derive(Clone)]
 struct Product<'a, T> {
     out: Shared<T>,
     a: View<T>,
     b: View<T>,
-    /// If so, `a.across` and `b.down` are 1. If not, `b.across` is 1.
-    transposed: bool,
     finish: Finish<'a, T>,
     rows: Range<usize>,
     depth: usize,
@@ -109,6 +106,10 @@ struct Packed(MaybeUninit<[u8; Packed::BYTES]>);
 impl Packed {
     const BYTES: usize = 16 * 1024;
 
+    const fn room<T>() -> usize {
+        Self::BYTES / size_of::<T>()
+    }
+
     #[inline(always)]
     fn new() -> Self {
         Self(MaybeUninit::uninit())
@@ -120,35 +121,44 @@ impl Packed {
     }
 }
 
-impl<T: Real> Kernel<T> for Product<'_, T> {
-    type Output = ();
-
-    // A thread's share has at least `ROW_STEP` rows, so it takes the same way as the whole would.
+impl<T: Real> Product<'_, T> {
+    /// Picks the tiles. A thread's share has at least [`ROW_STEP`] rows, so it sums in the order
+    /// that the whole would.
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let a = self.a;
-        let room = Packed::BYTES / size_of::<T>();
-        let wide = self.columns >= V::WIDTH;
-        let packs = self.depth <= room / V::Panel::WIDTH;
-        let tall = self.rows.len() >= PACK_FROM_ROWS;
-        if const { V::WIDTH > 1 } && self.transposed && wide && tall && packs {
-            V::enter(broadcast::Packing(&self));
-        } else if self.transposed {
-            V::enter(dots::Direct(&self));
-        } else if const { V::WIDTH == 1 } || wide {
-            V::enter(broadcast::Direct(&self));
-        } else if a.across == 1 && self.depth <= room / self.columns {
-            V::enter(dots::Packing(&self));
-        } else if a.down == 1 && self.rows.len() >= V::WIDTH && matches!(self.finish, Finish::Plain)
+    fn compute(&self, form: Form, backend: Backend) {
+        let (width, rows) = (backend.width::<T>(), self.rows.len());
+        let wide = self.columns >= width;
+        let packs = match form {
+            Form::ABt => rows >= TRANSPOSE_FROM_ROWS,
+            _ => rows >= COPY_FROM_ROWS && self.depth > SHALLOW && !self.b.is_compact(self.depth),
+        };
+        if width > 1 && wide && packs {
+            backend.fitting::<T>(self.columns).run_lanewise(broadcast::Packing(self));
+        } else if form == Form::ABt {
+            dots::compute(self, backend);
+        } else if wide || width == 1 {
+            self.compute_in_place(backend);
+        } else if form == Form::AB && self.depth.saturating_mul(self.columns) <= Packed::room::<T>()
         {
-            V::enter(broadcast::Transposed(&self));
+            thin::by_dots(self, backend);
+        } else if self.a.down == 1 && rows >= width && matches!(self.finish, Finish::Plain) {
+            thin::by_transposing(self, backend);
         } else {
-            Scalar::enter(broadcast::Direct(&self));
+            self.compute_in_place(Backend::PORTABLE);
         }
     }
-}
 
-impl<T: Real> Product<'_, T> {
+    /// Needs `b.across == 1`, and at least a register of columns.
+    #[inline(always)]
+    fn compute_in_place(&self, backend: Backend) {
+        let backend = backend.fitting::<T>(self.columns);
+        if self.rows.len() < 3 || self.depth <= SHALLOW {
+            backend.run_lanewise(broadcast::ByRows(self));
+        } else {
+            backend.run_lanewise(broadcast::Direct(self));
+        }
+    }
+
     /// Finishes and stores sums that start at `row` and `column`.
     ///
     /// # Safety

@@ -1,0 +1,168 @@
+//! 512-bit registers for the x86-64 backend. Only [`Lanewise`] kernels use them, so every result
+//! has the bits that AVX2 alone would give.
+
+use core::arch::x86_64::*;
+use core::marker::PhantomData;
+
+use super::avx2;
+use super::dispatch::Lanewise;
+use super::lanes::{Lanes, Register, by_type, operators};
+use super::pair::{Four, Pair};
+use crate::Real;
+use crate::real::inline_always;
+
+// VBMI2 is not used. It leaves out the first AVX-512 cores, which slow their clocks for wide work.
+cpufeatures::new!(cpuid, "avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl", "avx512vbmi2");
+
+/// Proof that this CPU and its operating system support AVX-512.
+#[derive(Clone, Copy)]
+pub(super) struct Token(());
+
+impl Token {
+    pub(super) const BYTES: usize = 64;
+
+    #[inline]
+    pub(super) fn detect() -> Option<Self> {
+        cpuid::get().then_some(Self(()))
+    }
+
+    #[inline]
+    pub(super) fn run_lanewise<T: Real>(self, kernel: impl Lanewise<T>) {
+        Zmm::enter_lanewise(kernel);
+    }
+}
+
+#[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")]
+#[inline(never)]
+fn entry<T: Real>(kernel: impl Lanewise<T>) {
+    kernel.run::<Zmm<T>>();
+}
+
+/// Sixteen `f32` or eight `f64`.
+#[derive(Clone, Copy)]
+struct Zmm<T>(__m512, PhantomData<T>);
+
+operators! {
+    impl<T: Real> Zmm<T>, |a, b|
+    by_type!(_mm512_add_ps, _mm512_add_pd, a, b),
+    by_type!(_mm512_sub_ps, _mm512_sub_pd, a, b),
+    by_type!(_mm512_mul_ps, _mm512_mul_pd, a, b),
+    by_type!(_mm512_div_ps, _mm512_div_pd, a, b),
+    a.xor_bits(Self::constant(-0.0)),
+}
+
+/// A bit for each lane. For `f64`, the upper eight mean nothing.
+type Mask = __mmask16;
+
+impl<T: Real> Lanes for Zmm<T> {
+    type Scalar = T;
+    type Mask = Mask;
+    const WIDTH: usize = Token::BYTES / size_of::<T>();
+
+    inline_always! {
+        fn splat(value: T) -> Self {
+            by_type!(|| _mm512_set1_ps(value.to_f32()), _mm512_set1_pd(value.to_f64()))
+        }
+
+        unsafe fn load(from: *const T) -> Self {
+            by_type!(|| _mm512_loadu_ps(from.cast()), _mm512_loadu_pd(from.cast()))
+        }
+
+        unsafe fn load_flags(from: *const bool) -> Self {
+            by_type!(|| _mm512_cvtepu8_epi32(_mm_loadu_si128(from.cast())), _mm512_cvtepu8_epi64(_mm_loadu_si64(from.cast())))
+        }
+
+        unsafe fn store(self, to: *mut T) {
+            // SAFETY: the caller vouches for 64 bytes.
+            unsafe { _mm512_storeu_ps(to.cast(), self.0) }
+        }
+
+        fn mul_add(self, factor: Self, addend: Self) -> Self { by_type!(_mm512_fmadd_ps, _mm512_fmadd_pd, self, factor, addend) }
+        fn sqrt(self) -> Self { by_type!(_mm512_sqrt_ps, _mm512_sqrt_pd, self) }
+        fn abs(self) -> Self { by_type!(_mm512_abs_ps, _mm512_abs_pd, self) }
+        // These two return their second operand when either is NaN.
+        fn at_least(self, floor: Self) -> Self { by_type!(_mm512_max_ps, _mm512_max_pd, floor, self) }
+        fn at_most(self, ceiling: Self) -> Self { by_type!(_mm512_min_ps, _mm512_min_pd, ceiling, self) }
+
+        fn lt(self, other: Self) -> Mask { self.compare::<_CMP_LT_OQ>(other) }
+        fn le(self, other: Self) -> Mask { self.compare::<_CMP_LE_OQ>(other) }
+        fn eq(self, other: Self) -> Mask { self.compare::<_CMP_EQ_OQ>(other) }
+        fn is_set(self) -> Mask {
+            // SAFETY: only a `Token` lets `Zmm` be named.
+            unsafe {
+                let bits = _mm512_castps_si512(self.0);
+                if T::IS_F32 { _mm512_test_epi32_mask(bits, bits) } else { _mm512_test_epi64_mask(bits, bits).into() }
+            }
+        }
+        fn both(first: Mask, second: Mask) -> Mask { first & second }
+        fn all(mask: Mask) -> bool { if T::IS_F32 { mask == 0xffff } else { mask as u8 == 0xff } }
+        fn select(mask: Mask, then: Self, otherwise: Self) -> Self {
+            by_type!(
+                || _mm512_mask_blend_ps(mask, otherwise.0, then.0),
+                _mm512_mask_blend_pd(mask as u8, _mm512_castps_pd(otherwise.0), _mm512_castps_pd(then.0))
+            )
+        }
+
+        fn and_bits(self, other: Self) -> Self { by_type!(_mm512_and_ps, _mm512_and_pd, self, other) }
+        fn xor_bits(self, other: Self) -> Self { by_type!(_mm512_xor_ps, _mm512_xor_pd, self, other) }
+        fn add_bits(self, other: Self) -> Self { by_type!(_mm512_add_epi32, _mm512_add_epi64, self, other) }
+        fn shift_to_exponent(self) -> Self { by_type!(_mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>, self) }
+        fn shift_from_exponent(self) -> Self { by_type!(_mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>, self) }
+        fn scale_in_hardware(self, n: Self) -> Option<Self> { Some(by_type!(_mm512_scalef_ps, _mm512_scalef_pd, self, n)) }
+    }
+}
+
+impl<T: Real> Zmm<T> {
+    inline_always! {
+        fn compare<const PREDICATE: i32>(self, other: Self) -> Mask {
+            // SAFETY: only a `Token` lets `Zmm` be named.
+            unsafe {
+                if T::IS_F32 {
+                    _mm512_cmp_ps_mask::<PREDICATE>(self.0, other.0)
+                } else {
+                    _mm512_cmp_pd_mask::<PREDICATE>(_mm512_castps_pd(self.0), _mm512_castps_pd(other.0)).into()
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn first(count: usize) -> Mask {
+    ((1_u32 << count) - 1) as Mask
+}
+
+impl<T: Real> Register for Zmm<T> {
+    type Block = Four<Self>;
+    type CostlyBlock = Four<Self>;
+    type Panel = Pair<Self>;
+    const TILE_ROWS: usize = 8;
+    const SQUARE: usize = Self::WIDTH / 2;
+
+    inline_always! {
+        fn enter_lanewise(kernel: impl Lanewise<T>) {
+            // SAFETY: only a `Token` lets `Zmm` be named.
+            unsafe { entry(kernel) }
+        }
+
+        unsafe fn load_first(from: *const T, count: usize) -> Self {
+            by_type!(|| _mm512_maskz_loadu_ps(first(count), from.cast()), _mm512_maskz_loadu_pd(first(count) as u8, from.cast()))
+        }
+
+        unsafe fn load_first_flags(from: *const bool, count: usize) -> Self {
+            // SAFETY: the mask covers only the flags that the caller vouches for.
+            let flags = unsafe { _mm_maskz_loadu_epi8(first(count), from.cast()) };
+            by_type!(|| _mm512_cvtepu8_epi32(flags), _mm512_cvtepu8_epi64(flags))
+        }
+
+        unsafe fn store_first(self, to: *mut T, count: usize) {
+            // SAFETY: the mask covers only the values that the caller vouches for.
+            unsafe { _mm512_mask_storeu_ps(to.cast(), first(count * size_of::<T>() / 4), self.0) }
+        }
+
+        unsafe fn transpose(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
+            // SAFETY: a `Token` also proves AVX2, whose square has the same size.
+            unsafe { avx2::transpose(to, to_stride, from, from_stride) }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Neither register width nor the number of threads changes a result.
+
+use super::support::*;
+use crate::linalg::{Activation, Dense};
+use crate::simd::testing::on_every_backend;
+use crate::{math, priority};
+
+/// The results of kernels that use wide registers or threads, on inputs long enough for both.
+fn results<T: Real>() -> Vec<u64> {
+    let mut x = uniform::<T>(300_003, 110.0, &mut rng(13));
+    x.iter_mut().step_by(3).for_each(|x| *x *= T::of(7.0));
+    let (mut out, mut all) = (x.clone(), Vec::new());
+    type Kernel<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
+    let power: Kernel<T> = |out, x| priority::lap(out, x, T::of(0.4));
+    let softmax: Kernel<T> = |out, x| math::softmax(out, x, 11);
+    for kernel in [math::exp, math::ln, math::sigmoid, math::tanh, math::softplus, power, softmax] {
+        kernel(&mut out, &x).unwrap();
+        all.extend(bits(&out));
+    }
+    for [batch, inputs, outputs] in [[250, 301, 203], [20, 11, 37], [1, 64, 70], [1_001, 3, 290]] {
+        let (weights, bias) = (&x[..inputs * outputs], &x[..outputs]);
+        let (layer, input, delta) =
+            (Dense::new(weights, bias).unwrap(), &x[..batch * inputs], &x[..batch * outputs]);
+        let [mut y, mut by_input, mut by_weights, mut by_bias] =
+            [delta, input, weights, bias].map(<[T]>::to_vec);
+        layer.forward(&mut y, input, Activation::Relu).unwrap();
+        layer.delta_below(&mut by_input, delta, input, Activation::Relu).unwrap();
+        layer.parameter_gradient(&mut by_weights, &mut by_bias, delta, input).unwrap();
+        all.extend(bits(&[y, by_input, by_weights, by_bias].concat()));
+    }
+    all
+}
+
+#[test]
+fn a_backend_gives_the_same_bits_at_every_width() {
+    let mut by_backend = std::collections::BTreeMap::new();
+    on_every_backend(|| {
+        let found = (results::<f32>(), results::<f64>());
+        assert!(*by_backend.entry(backend()).or_insert_with(|| found.clone()) == found);
+    });
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_give_the_bits_of_one_thread() {
+    let [one, five] = [1, 5].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| (results::<f32>(), results::<f64>()))
+    });
+    assert!(one == five);
+}

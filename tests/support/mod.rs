@@ -1,0 +1,101 @@
+//! What the integration tests share.
+
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use policy_kernels::Real;
+use policy_kernels::replay::{Action, Transition};
+use rand_core::{Infallible, SeedableRng, TryRng};
+pub use rand_xoshiro::Xoshiro128PlusPlus as Random;
+use serde_json::Value;
+
+pub trait Number: Real + Into<f64> + 'static {
+    fn from_f64(value: f64) -> Self;
+}
+
+impl Number for f32 {
+    fn from_f64(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Number for f64 {
+    fn from_f64(value: f64) -> Self {
+        value
+    }
+}
+
+pub fn rng(seed: u64) -> Random {
+    Random::seed_from_u64(seed)
+}
+
+pub fn fixture(name: &str) -> Value {
+    let path = format!("{}/tests/fixtures/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// Every number in `value`, in order. Strings such as `"inf"` count, and so do flags.
+pub fn numbers<T: Number>(value: &Value) -> Vec<T> {
+    match value {
+        Value::Array(values) => values.iter().flat_map(numbers).collect(),
+        Value::String(text) => vec![T::from_f64(text.parse().unwrap())],
+        Value::Bool(flag) => vec![T::from_f64((*flag).into())],
+        _ => vec![T::from_f64(value.as_f64().unwrap())],
+    }
+}
+
+/// Asserts agreement to within `tolerance`, relative to `1 + |expected|`.
+#[track_caller]
+pub fn assert_close<T: Number>(found: &[T], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    for (i, (&found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!(
+            (found.into() - expected).abs() <= tolerance * (1.0 + expected.abs()),
+            "{found} is not {expected}, at {i}"
+        );
+    }
+}
+
+/// Asserts that a call was refused on account of `argument`.
+#[track_caller]
+pub fn assert_refused<R, E: ToString>(argument: &str, result: Result<R, E>) {
+    let message = result.err().expect("the call should be refused").to_string();
+    assert!(message.starts_with(&format!("{argument}: ")), "{message}");
+}
+
+/// A transition that ends nothing and goes nowhere.
+pub fn transition<'a, T>(
+    observation: &'a [T],
+    action: Action<'a, T>,
+    reward: T,
+) -> Transition<'a, T> {
+    Transition {
+        observation,
+        action,
+        reward,
+        next_observation: observation,
+        terminated: false,
+        truncated: false,
+    }
+}
+
+/// A linear congruential generator, which is short enough to have a twin in `fixtures/updates.py`.
+/// Its `f32` draws are its `f64` draws, cut short.
+pub struct Draws(pub u64);
+
+impl TryRng for Draws {
+    type Error = Infallible;
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        Ok(self.0)
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.try_next_u64()? >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
