@@ -24,6 +24,16 @@ pub enum Error {
     Value { argument: &'static str, expected: Domain, found: Number },
     /// Every entry of this `row` is masked, so it has no distribution.
     AllMasked { argument: &'static str, row: usize },
+    /// The marginals of a transport problem have different sums.
+    UnequalMass { a: Number, b: Number },
+    /// No plan exists, because every pair is forbidden for the weight at this `index`.
+    Stranded { argument: &'static str, index: usize },
+    /// No plan exists, because some rows together hold more than the columns that they may reach.
+    Infeasible,
+    /// A solver used its `passes`, and the marginals are still off by this share of the mass.
+    NotConverged { passes: u32, residual: Number },
+    /// A solver was asked for a solution that it does not hold.
+    NoSolution,
 }
 
 impl fmt::Display for Error {
@@ -50,6 +60,17 @@ impl fmt::Display for Error {
             Self::AllMasked { argument, row } => {
                 write!(f, "{argument}: expected an entry above -inf, found none in row {row}")
             }
+            Self::UnequalMass { a, b } => write!(f, "b: expected a's sum of {a}, found {b}"),
+            Self::Stranded { argument, index } => {
+                write!(f, "{argument}: infeasible, since weight {index} has no pair open to it")
+            }
+            Self::Infeasible => {
+                f.write_str("infeasible: no plan over the open pairs meets the marginals")
+            }
+            Self::NotConverged { passes, residual } => {
+                write!(f, "not converged: the residual is {residual} after {passes} passes")
+            }
+            Self::NoSolution => f.write_str("the solver holds no solution"),
         }
     }
 }
@@ -69,6 +90,10 @@ pub enum Domain {
     NonNegative,
     /// Finite, and above 0.
     Positive,
+    /// Finite, above 0, and not subnormal.
+    Normal,
+    /// Finite, or +∞.
+    Cost,
     /// From 0 to 1.
     Unit,
     /// From 0 to below 1.
@@ -83,6 +108,8 @@ impl Domain {
             Self::Moderate => value.abs() <= T::MODERATE,
             Self::NonNegative => value >= T::ZERO && value <= T::MAX,
             Self::Positive => value > T::ZERO && value <= T::MAX,
+            Self::Normal => value >= T::MIN_POSITIVE && value <= T::MAX,
+            Self::Cost => value > -T::INFINITY,
             Self::Unit => value >= T::ZERO && value <= T::ONE,
             Self::BelowOne => value >= T::ZERO && value < T::ONE,
         }
@@ -109,6 +136,8 @@ impl fmt::Display for Domain {
             Self::Moderate => "a number within ±1e15 (f32) or ±1e150 (f64)",
             Self::NonNegative => "a finite number, 0 or above",
             Self::Positive => "a finite number above 0",
+            Self::Normal => "a finite number above 0, not subnormal",
+            Self::Cost => "a finite number or +inf",
             Self::Unit => "a number from 0 to 1",
             Self::BelowOne => "a number from 0 to below 1",
         })
@@ -119,10 +148,13 @@ impl fmt::Display for Domain {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "the names say it all")]
 pub enum Number {
+    /// From an `f32` call.
     F32(f32),
+    /// From an `f64` call.
     F64(f64),
+    /// Q16.16, from the fixed-point solver.
+    Fixed(i32),
 }
 
 impl Number {
@@ -136,6 +168,7 @@ impl From<Number> for f64 {
         match number {
             Number::F32(value) => value.into(),
             Number::F64(value) => value,
+            Number::Fixed(value) => f64::from(value) / 65_536.0,
         }
     }
 }
@@ -146,6 +179,7 @@ impl fmt::Display for Number {
         match self {
             Self::F32(value) => write!(f, "{value:?}"),
             Self::F64(value) => write!(f, "{value:?}"),
+            Self::Fixed(value) => write!(f, "{value}/65536"),
         }
     }
 }

@@ -22,6 +22,7 @@ pub mod weights;
 
 pub mod nn;
 pub mod replay;
+pub mod sinkhorn;
 
 pub mod envs;
 pub mod learn;

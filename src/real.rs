@@ -32,6 +32,7 @@ pub(crate) trait Float: Copy + 'static {
 
     /// For constants only: at run time this is software on a single-precision FPU.
     fn of(constant: f64) -> Self;
+    fn from_f32(value: f32) -> Self;
     fn from_count(count: usize) -> Self;
     fn from_bits(bits: u64) -> Self;
     fn to_bits(self) -> u64;
@@ -74,6 +75,7 @@ macro_rules! real {
 
             inline_always! {
                 fn of(constant: f64) -> Self { constant as _ }
+                fn from_f32(value: f32) -> Self { value as _ }
                 fn from_count(count: usize) -> Self { count as _ }
                 fn from_bits(bits: u64) -> Self { $float::from_bits(bits as _) }
                 fn to_bits(self) -> u64 { $float::to_bits(self) as _ }

@@ -6,14 +6,17 @@ use crate::host::{print, seconds};
 
 const ROUNDS: usize = 25;
 const ROUND_SECONDS: f64 = 2e-4;
+/// A slow contender sits out the rounds after it has had this long.
+const MOST_SECONDS: f64 = 0.5;
 
 /// Something to time beside our kernel.
 pub struct Rival<'a> {
     name: &'static str,
     role: Role,
+    /// Gives the mean seconds of so many calls.
+    time: Box<dyn FnMut(u64) -> f64 + 'a>,
     /// The share of one call that matches one call of ours.
     scale: f64,
-    repeat: Box<dyn FnMut(u64) + 'a>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,25 +27,27 @@ enum Role {
 
 impl<'a> Rival<'a> {
     pub fn peer<R>(name: &'static str, mut call: impl FnMut() -> R + 'a) -> Self {
-        let repeat =
-            Box::new(move |calls| (0..calls).for_each(|_| drop(black_box(black_box(&mut call)()))));
-        Self { name, role: Role::Peer, scale: 1.0, repeat }
+        let time = move |calls| {
+            let start = seconds();
+            (0..calls).for_each(|_| drop(black_box(black_box(&mut call)())));
+            (seconds() - start) / calls as f64
+        };
+        Self { name, role: Role::Peer, time: Box::new(time), scale: 1.0 }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub fn timed_elsewhere(name: &'static str, seconds: f64) -> Self {
+        Self { name, role: Role::Peer, time: Box::new(move |_| seconds), scale: 1.0 }
     }
 
     pub fn limit<R>(name: &'static str, scale: f64, call: impl FnMut() -> R + 'a) -> Self {
         Self { role: Role::Limit, scale, ..Self::peer(name, call) }
     }
 
-    fn time(&mut self, calls: u64) -> f64 {
-        let start = seconds();
-        (self.repeat)(calls);
-        (seconds() - start) / calls as f64
-    }
-
     /// Warms up, and finds how many calls fill a round.
     fn calibrate(&mut self) -> u64 {
         let mut calls = 1;
-        while self.time(calls).min(self.time(calls)) * (calls as f64) < ROUND_SECONDS {
+        while (self.time)(calls).min((self.time)(calls)) * (calls as f64) < ROUND_SECONDS {
             calls *= 2;
         }
         calls
@@ -87,9 +92,11 @@ impl Bench {
         );
         let calls: Vec<u64> = all.iter_mut().map(Rival::calibrate).collect();
         let mut times = vec![f64::INFINITY; all.len()];
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             for ((rival, &calls), best) in all.iter_mut().zip(&calls).zip(&mut times) {
-                *best = best.min(rival.time(calls) * rival.scale);
+                if round == 0 || *best * (round as f64) < MOST_SECONDS {
+*best = best.min((rival.time)(calls) * rival.scale);
+}
             }
         }
         let ratios = |role| {

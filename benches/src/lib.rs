@@ -8,6 +8,7 @@ mod learners;
 mod limits;
 mod networks;
 mod peers;
+mod sinkhorn;
 mod slices;
 
 use harness::Bench;
@@ -32,5 +33,6 @@ fn run_all<T: data::Number>(bench: &mut Bench) {
         }
     }
     networks::run::<T>(bench);
+    sinkhorn::run::<T>(bench);
     learners::run::<T>(bench);
 }

@@ -9,7 +9,7 @@ use crate::{Error, Real};
 
 /// Accumulates `step` from `start`, which must be the identity of `combine`, then combines the lanes.
 #[inline(always)]
-pub(crate) fn fold_on<V: Vector, const N: usize>(
+fn fold_on<V: Vector, const N: usize>(
     start: V::Scalar,
     operands: impl Operands<V::Scalar, N>,
     step: impl Formula<1, N>,
@@ -55,11 +55,24 @@ pub(crate) fn sum_on<V: Vector, const N: usize>(
     fold_on::<V, N>(Float::ZERO, operands, step, formula!(|[a], b| [a + b]))
 }
 
-/// The largest value that is not NaN, or −∞, inside a [`Kernel`].
+/// The maximum that `step` accumulates, inside a [`Kernel`]. It is −∞ for no values.
+#[inline(always)]
+pub(crate) fn largest_on<V: Vector, const N: usize>(
+    operands: impl Operands<V::Scalar, N>,
+    step: impl Formula<1, N>,
+) -> V::Scalar {
+    fold_on::<V, N>(
+        Float::of(f64::NEG_INFINITY),
+        operands,
+        step,
+        formula!(|[a], b| [a.at_least(b)]),
+    )
+}
+
+/// The largest value that is not NaN, inside a [`Kernel`].
 #[inline(always)]
 pub(crate) fn max_on<V: Vector>(values: &[V::Scalar]) -> V::Scalar {
-    let larger = formula!(|[most], x| [V::select(most.lt(x), x, most)]);
-    fold_on::<V, 1>(Float::of(f64::NEG_INFINITY), (values,), larger, larger)
+    largest_on::<V, 1>((values,), formula!(|[most], x| [most.at_least(x)]))
 }
 
 /// The sum that `step` accumulates.
@@ -68,17 +81,29 @@ pub(crate) fn sum<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     step: impl Formula<1, N>,
 ) -> T {
-    struct Sum<I, F, const N: usize>(I, F);
+    run(Fold::<_, _, N, true>(operands, step))
+}
 
-    impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> Kernel<T> for Sum<I, F, N> {
-        type Output = T;
+/// The maximum that `step` accumulates.
+#[inline]
+pub(crate) fn largest<T: Real, const N: usize>(
+    operands: impl Operands<T, N>,
+    step: impl Formula<1, N>,
+) -> T {
+    run(Fold::<_, _, N, false>(operands, step))
+}
 
-        #[inline(always)]
-        fn run<V: Vector<Scalar = T>>(self) -> T {
-            sum_on::<V, N>(self.0, self.1)
-        }
+struct Fold<I, F, const N: usize, const SUM: bool>(I, F);
+
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const SUM: bool> Kernel<T>
+    for Fold<I, F, N, SUM>
+{
+    type Output = T;
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) -> T {
+        if SUM { sum_on::<V, N>(self.0, self.1) } else { largest_on::<V, N>(self.0, self.1) }
     }
-    run(Sum(operands, step))
 }
 
 #[inline]

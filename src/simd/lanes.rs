@@ -38,9 +38,9 @@ pub(crate) trait Lanes:
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
-    /// Keeps a NaN in `self`. The bound must not be NaN.
+    /// `self`, unless it is below `floor`. So a NaN in `self` stays, and one in the bound is ignored.
     fn at_least(self, floor: Self) -> Self;
-    /// Keeps a NaN in `self`. The bound must not be NaN.
+    /// `self`, unless it is above `ceiling`.
     fn at_most(self, ceiling: Self) -> Self;
 
     fn lt(self, other: Self) -> Self::Mask;

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod transport;
+
 use policy_kernels::Real;
 use policy_kernels::replay::{Action, Transition};
 use rand_core::{Infallible, SeedableRng, TryRng};
@@ -98,4 +100,30 @@ impl TryRng for Draws {
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
+}
+
+pub fn narrow<T: Number>(values: &[f64]) -> Vec<T> {
+    values.iter().map(|&value| T::from_f64(value)).collect()
+}
+
+pub fn widen<T: Number>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+/// Makes a test of each generic function, for `f32` and for `f64`.
+#[macro_export]
+macro_rules! in_both_precisions {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn in_f32() {
+                super::$name::<f32>();
+            }
+
+            #[test]
+            fn in_f64() {
+                super::$name::<f64>();
+            }
+        }
+    )+};
 }

@@ -5,6 +5,8 @@ mod native;
 pub mod products;
 #[cfg(all(feature = "system-peers", target_arch = "x86_64"))]
 mod sleef;
+#[cfg(not(target_family = "wasm"))]
+pub mod transport;
 
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Exp, Ln, LogSoftmax, Sigmoid, Softmax, Softplus, Tanh};

@@ -1,0 +1,119 @@
+//! The driver for `Kᵀ·f(K·x)`, which reads each row of `K` from memory only once.
+
+use super::operand::{First, Operands, Whole, Window};
+use super::pair::Four;
+use super::{Formula, Kernel, Lanes, Scalar, Vector, run};
+use crate::Real;
+
+/// Sets `y = formula(matrix·x, operands)`, then `out = matrixᵀ·y`.
+///
+/// `matrix` has a row of `x.len()` for each value of `y`. Callers check lengths: if they disagree,
+/// nothing is written.
+#[inline]
+pub(crate) fn round_trip<T: Real, const N: usize>(
+    [out, y]: [&mut [T]; 2],
+    matrix: &[T],
+    x: &[T],
+    operands: impl Operands<T, N>,
+    formula: impl Formula<1, N>,
+) {
+    if out.len() == x.len()
+        && y.len().checked_mul(x.len()) == Some(matrix.len())
+        && operands.len() >= y.len()
+    {
+        out.fill(T::ZERO);
+        run(RoundTrip { out, y, matrix, x, operands, formula });
+    }
+}
+
+struct RoundTrip<'a, T, I, F, const N: usize> {
+    out: &'a mut [T],
+    y: &'a mut [T],
+    matrix: &'a [T],
+    x: &'a [T],
+    operands: I,
+    formula: F,
+}
+
+/// Runs `$step` with a window at each register of `$len` values.
+macro_rules! for_each_window {
+    ($len:expr, |$at:ident, $window:ident| $step:expr) => {{
+        let mut $at = 0;
+        while $len - $at >= V::WIDTH {
+            let $window = Whole;
+            $step;
+            $at += V::WIDTH;
+        }
+        if $at < $len {
+            let $window = First($len - $at);
+            $step;
+        }
+    }};
+}
+
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> Kernel<T>
+    for RoundTrip<'_, T, I, F, N>
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(mut self) {
+        let mut row = 0;
+        // SAFETY: each group of rows lies within the matrix.
+        unsafe {
+            // Eight sums hide the latency of a vector adder. One lane has too few registers for it.
+            while const { V::WIDTH > 1 } && self.y.len() - row >= 8 {
+                self.group::<V, Four<Scalar<T>>, 8>(row);
+                row += 8;
+            }
+            while self.y.len() - row >= 4 {
+                self.group::<V, Four<Scalar<T>>, 4>(row);
+                row += 4;
+            }
+            while row < self.y.len() {
+                self.group::<V, Scalar<T>, 1>(row);
+                row += 1;
+            }
+        }
+    }
+}
+
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_, T, I, F, N> {
+    /// `Y` is the lanes in which `y` is computed, and its width divides `ROWS`.
+    ///
+    /// # Safety
+    /// The rows must lie within the matrix.
+    #[inline(always)]
+    unsafe fn group<V: Vector<Scalar = T>, Y: Lanes<Scalar = T>, const ROWS: usize>(
+        &mut self,
+        row: usize,
+    ) {
+        let (len, x, out) = (self.x.len(), self.x.as_ptr(), self.out.as_mut_ptr());
+        // SAFETY: `round_trip` has checked the lengths, and each window ends within a row.
+        unsafe {
+            let (rows, y) = (self.matrix.as_ptr().add(row * len), self.y.as_mut_ptr().add(row));
+            let mut sums = [V::zero(); 8];
+            for_each_window!(len, |at, window| {
+                let x: V = window.read(x.add(at));
+                unroll!(i < ROWS => sums[i] = x.mul_add(window.read(rows.add(i * len + at)), sums[i]));
+            });
+            unroll!(part < ROWS / Y::WIDTH => {
+                let first = part % 2 * 4;
+                let dots = V::sum_each([sums[first], sums[first + 1], sums[first + 2], sums[first + 3]]);
+                let [value] = self.formula.apply([Y::load(dots.as_ptr())], self.operands.read(row + first, Whole));
+                value.store(y.add(first));
+            });
+
+            let mut factors = [V::zero(); ROWS];
+            unroll!(i < ROWS => factors[i] = V::splat(*y.add(i)));
+            for_each_window!(len, |at, window| {
+                // Summing the group apart keeps rounding errors from growing with the number of rows.
+                let mut sum = factors[0] * window.read(rows.add(at));
+                unroll!(i < ROWS => if i > 0 {
+                    sum = factors[i].mul_add(window.read(rows.add(i * len + at)), sum);
+                });
+                window.write(out.add(at), sum + window.read(out.add(at)));
+            });
+        }
+    }
+}

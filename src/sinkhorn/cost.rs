@@ -1,0 +1,92 @@
+//! Cost matrices between two sets of points, each a row of `width` values.
+//!
+//! `out` has a row for each point of `x`, and a column for each point of `y`.
+
+use crate::error::{check_at_least, check_len, count_rows, volume};
+use crate::simd::{self, Finish, Form, Kernel, Matrix, Scalar, Vector, formula, sum_on};
+use crate::{Error, Real};
+
+/// `1 − cos θ`, from 0 to 2. A point at the origin is at distance 1 from every other.
+///
+/// Every value must be [moderate](crate::Domain::Moderate).
+pub fn cosine<T: Real>(out: &mut [T], x: &[T], y: &[T], width: usize) -> Result<(), Error> {
+    const GROUP: usize = 32;
+    let (rows, columns) = check(out, x, y, width)?;
+    simd::check_moderate("x", x)?;
+    simd::check_moderate("y", y)?;
+    simd::multiply(
+        out,
+        Form::ABt,
+        Matrix::new("x", x, rows, width)?,
+        Matrix::new("y", y, columns, width)?,
+        Finish::Plain,
+    )?;
+
+    let inverse_norm =
+        |point: &[T]| T::ONE / simd::sqrt(simd::dot(point, point).at_least(T::MIN_POSITIVE));
+    let (width, columns) = (width.max(1), columns.max(1));
+    for (group, points) in y.chunks(GROUP.saturating_mul(width).max(1)).enumerate() {
+        let mut scales = [T::ZERO; GROUP];
+        scales
+            .iter_mut()
+            .zip(points.chunks(width))
+            .for_each(|(scale, point)| *scale = inverse_norm(point));
+        for row in out.chunks_mut(columns) {
+            let dots = row.get_mut(group * GROUP..).unwrap_or_default();
+            simd::sweep([dots], (&scales[..],), formula!(|[dot], scale| [dot * scale]));
+        }
+    }
+    for (row, point) in out.chunks_mut(columns).zip(x.chunks(width)) {
+        let distance = formula!(|[dot], scale| [dot
+            .mul_add(-scale, V::one())
+            .at_least(V::zero())
+            .at_most(V::constant(2.0))]);
+        simd::sweep([row], (inverse_norm(point),), distance);
+    }
+    Ok(())
+}
+
+/// `‖x − y‖²`. It sums the squared differences, so close points lose nothing to cancellation.
+pub fn squared_distance<T: Real>(
+    out: &mut [T],
+    x: &[T],
+    y: &[T],
+    width: usize,
+) -> Result<(), Error> {
+    check(out, x, y, width)?;
+    simd::run(SquaredDistance { out, x, y, width });
+    Ok(())
+}
+
+fn check<T>(out: &[T], x: &[T], y: &[T], width: usize) -> Result<(usize, usize), Error> {
+    check_at_least("width", width, 1)?;
+    let (rows, columns) = (count_rows("x", x, width)?, count_rows("y", y, width)?);
+    check_len("out", out, volume("out", &[rows, columns])?)?;
+    Ok((rows, columns))
+}
+
+struct SquaredDistance<'a, T> {
+    out: &'a mut [T],
+    x: &'a [T],
+    y: &'a [T],
+    width: usize,
+}
+
+impl<T: Real> Kernel<T> for SquaredDistance<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let (mut cells, width) = (self.out.iter_mut(), self.width.max(1));
+        let add = formula!(|[sum], x, y| [(x - y).mul_add(x - y, sum)]);
+        for x in self.x.chunks(width) {
+            for (y, cell) in self.y.chunks(width).zip(&mut cells) {
+                *cell = if width < V::WIDTH {
+                    sum_on::<Scalar<T>, 2>((x, y), add)
+                } else {
+                    sum_on::<V, 2>((x, y), add)
+                };
+            }
+        }
+    }
+}

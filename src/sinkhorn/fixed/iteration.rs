@@ -1,0 +1,232 @@
+//! The integer solver's outer loop. Each pass builds the plan anew from the column potentials, so
+//! rounding errors never accumulate.
+
+use super::arithmetic::{Divisor, POWER_BITS, WHOLE, exp2_negative, log2, times};
+use super::problem::{Problem, check_positive};
+use super::{Options, Solution};
+use crate::Error;
+use crate::error::{Number, check_at_least};
+
+/// The first stage's costs span at most this many halvings of the kernel.
+const FIRST_SPAN: i64 = 32;
+const STAGE_TOLERANCE: u32 = WHOLE / 32;
+const PATIENCE: u32 = 24;
+const NEWTON_BELOW: u32 = WHOLE / 3;
+/// Potentials stay within this, so that no sum of them and a cost can overflow.
+const POTENTIAL_LIMIT: i64 = 1 << 61;
+/// The least and greatest bound on a Newton step, in halvings.
+const RADII: (u32, u32) = (4, 1 << 12);
+/// The fraction bits of a step, which counts halvings.
+pub(super) const STEP_BITS: u32 = 18;
+
+/// `EMPTY` is all zero bits, so that a `static` solver lands in `.bss`.
+pub(super) struct State {
+    /// Rows and columns, or zeros while there is no solution.
+    pub(super) shape: [usize; 2],
+    pub(super) mass: u32,
+    /// The L1 error of the column sums, in Q31.
+    pub(super) error: u32,
+    pub(super) passes: u32,
+    /// This stage's ε is `4^stage` times the one that was asked for.
+    stage: u32,
+    /// The error at which a stage before the last is done.
+    stage_tolerance: u32,
+    /// The passes in this stage, and how many make it a stall.
+    stage_passes: u32,
+    patience: u32,
+    radius: u32,
+    /// The semi-dual's slope at the start of a Newton step that is still on trial, or 0.
+    slope: i64,
+}
+
+impl State {
+    pub(super) const EMPTY: Self = Self {
+        shape: [0; 2],
+        mass: 0,
+        error: 0,
+        passes: 0,
+        stage: 0,
+        stage_tolerance: 0,
+        stage_passes: 0,
+        patience: 0,
+        radius: 0,
+        slope: 0,
+    };
+}
+
+/// Masses and shares are in Q31.
+pub(super) struct Work<'a> {
+    pub(super) state: &'a mut State,
+    /// The plan, with each row divided by its sum.
+    pub(super) shares: &'a mut [u32],
+    pub(super) a: &'a mut [u32],
+    pub(super) b: &'a mut [u32],
+    /// The plan's column sums.
+    pub(super) c: &'a mut [u32],
+    /// The column potentials, and their last change.
+    pub(super) g: &'a mut [i64],
+    pub(super) step: &'a mut [i64],
+    /// Newton's linear system. Between solves of it, `x` is spare.
+    pub(super) links: &'a mut [u32],
+    pub(super) leaks: &'a mut [u32],
+    pub(super) x: &'a mut [i64],
+}
+
+impl<'a> Work<'a> {
+    pub(super) fn solve(
+        mut self,
+        problem: &Problem<'_>,
+        options: &Options,
+    ) -> Result<Solution<'a>, Error> {
+        check_at_least("max_passes", options.max_passes as usize, 1)?;
+        let target =
+            (check_positive("tolerance", options.tolerance)? << 15).min(u32::MAX.into()) as u32;
+        let first_stage = (0..)
+            .find(|stage| problem.span >> (2 * stage) <= FIRST_SPAN * problem.halving)
+            .unwrap_or(0);
+        if !(options.warm_start && self.state.shape[1] == self.b.len()) {
+            *self.state = State {
+                stage: first_stage,
+                stage_tolerance: STAGE_TOLERANCE,
+                patience: PATIENCE,
+                radius: RADII.0,
+                ..State::EMPTY
+            };
+            self.g.fill(0);
+        }
+        let stage = self.state.stage.min(first_stage);
+        *self.state = State {
+            shape: [self.a.len(), self.b.len()],
+            mass: problem.a.mass,
+            passes: 0,
+            stage,
+            ..*self.state
+        };
+        problem.a.write_shares(self.a);
+        problem.b.write_shares(self.b);
+
+        while self.state.passes < options.max_passes {
+            let halving = problem.halving << (2 * self.state.stage);
+            self.evaluate(problem, halving);
+            if self.state.error <= target && self.state.stage == 0 {
+                (self.state.slope, self.state.stage_passes) = (0, 0);
+                return Ok(self.into_solution());
+            }
+            let direction = self.choose_step();
+            self.take_step(direction * halving);
+            self.retreat_if_stalled(first_stage, target);
+        }
+        Err(Error::NotConverged {
+            passes: self.state.passes,
+            residual: Number::Fixed(self.state.error.div_ceil(1 << 15) as i32),
+        })
+    }
+
+    /// One pass: builds the plan whose rows meet `a`, and measures its columns.
+    fn evaluate(&mut self, problem: &Problem<'_>, halving: i64) {
+        // A cost 32 halvings above its row's best adds nothing in Q31.
+        let (horizon, width) = (32 * halving as u64, self.b.len().max(1));
+        let per_horizon = Divisor::new(horizon);
+        self.c.fill(0);
+        for ((shares, entries), &a) in
+            self.shares.chunks_mut(width).zip(problem.matrix.chunks(width)).zip(&*self.a)
+        {
+            if a == 0 {
+                shares.fill(0);
+                continue;
+            }
+            let mut best = i64::MAX;
+            for ((price, &entry), (&g, &b)) in
+                self.x.iter_mut().zip(entries).zip(self.g.iter().zip(&*self.b))
+            {
+                *price = problem.cost(entry).filter(|_| b > 0).map_or(i64::MAX, |cost| cost - g);
+                best = best.min(*price);
+            }
+            let mut total = 0;
+            for (term, &price) in shares.iter_mut().zip(&*self.x) {
+                let excess = price.wrapping_sub(best) as u64;
+                *term = if excess < horizon { exp2_negative(per_horizon.share(excess)) } else { 0 };
+                total += u64::from(*term);
+            }
+            let per_total = Divisor::new(total);
+            for (share, c) in
+                shares.iter_mut().zip(self.c.iter_mut()).filter(|(term, _)| **term > 0)
+            {
+                *share = per_total.share((*share).into());
+                *c += times(*share, a);
+            }
+        }
+        self.state.error =
+            self.b.iter().zip(&*self.c).fold(0, |sum, (&b, &c)| b.abs_diff(c).saturating_add(sum));
+        self.state.passes += 1;
+    }
+
+    /// Sets the step, and returns 1 to take it or −1 to take it back.
+    fn choose_step(&mut self) -> i64 {
+        let on_trial = core::mem::take(&mut self.state.slope);
+        if on_trial > 0 && self.slope() < -on_trial / 2 {
+            // The last step overshot by far. Go back half of it.
+            self.step.iter_mut().for_each(|step| *step /= 2);
+            (self.state.slope, self.state.radius) = (on_trial / 2, RADII.0);
+            return -1;
+        }
+        let State { error, stage, stage_tolerance, .. } = *self.state;
+        let balanced = self.b.iter().zip(&*self.c).all(|(&b, &c)| b.max(c) / 3 <= b.min(c) + 256);
+        if stage > 0 && error <= stage_tolerance {
+            (self.state.stage, self.state.stage_passes) = (stage - 1, 0);
+            self.step_plainly();
+        } else if error < NEWTON_BELOW && balanced {
+            self.step_by_newton();
+        } else {
+            self.step_plainly();
+        }
+        1
+    }
+
+    /// A stage stalls on a bad warm start, or on an imbalance that earlier stages let pass and that
+    /// their larger steps would have settled. So the solver starts again, with a lower tolerance.
+    fn retreat_if_stalled(&mut self, first_stage: u32, target: u32) {
+        let state = &mut *self.state;
+        state.stage_passes = state.stage_passes.saturating_add(1);
+        if state.stage_passes > state.patience {
+            state.stage_tolerance = state.stage_tolerance.min(state.error / 8).max(target / 2);
+            state.patience = state.patience.saturating_add(PATIENCE);
+            (state.stage, state.stage_passes, state.slope) = (first_stage, 0, 0);
+            self.g.fill(0);
+        }
+    }
+
+    /// The step that would make the columns meet `b`.
+    fn step_plainly(&mut self) {
+        for (step, (&b, &c)) in self.step.iter_mut().zip(self.b.iter().zip(&*self.c)) {
+            *step = ((log2(b) - log2(c)) >> (POWER_BITS - STEP_BITS)).into();
+        }
+    }
+
+    fn step_by_newton(&mut self) {
+        self.newton_direction();
+        let size = self.x.iter().fold(1, |most, x| x.abs().max(most));
+        let bound = i64::from(self.state.radius) << STEP_BITS;
+        for (step, &x) in self.step.iter_mut().zip(&*self.x) {
+            *step = if size > bound { (x * bound).checked_div(size).unwrap_or(0) } else { x };
+        }
+        if size > bound {
+            self.state.radius = (2 * self.state.radius).min(RADII.1);
+        }
+        self.state.slope = self.slope().max(0);
+    }
+
+    fn take_step(&mut self, per_halving: i64) {
+        for (g, &step) in self.g.iter_mut().zip(&*self.step) {
+            let change = (i128::from(step) * i128::from(per_halving)) >> STEP_BITS;
+            *g = (i128::from(*g) + change).clamp((-POTENTIAL_LIMIT).into(), POTENTIAL_LIMIT.into())
+                as i64;
+        }
+    }
+
+    /// The semi-dual's slope along the step. Masses sum to 2³¹ and steps are below it, so it fits.
+    fn slope(&self) -> i64 {
+        let gaps = self.b.iter().zip(&*self.c).map(|(&b, &c)| i64::from(b) - i64::from(c));
+        gaps.zip(&*self.step).map(|(gap, step)| gap * step).sum()
+    }
+}

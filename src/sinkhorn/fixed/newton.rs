@@ -1,0 +1,96 @@
+//! Newton's direction in integers.
+//!
+//! The curvature is the Laplacian of a graph that links columns through the rows they share, plus a
+//! leak at each column for damping. Eliminating a column only ever adds to links and leaks, so no
+//! precision is lost to cancellation, and no sum can pass the total mass.
+
+use super::arithmetic::{Divisor, times};
+use super::iteration::{STEP_BITS, Work};
+
+/// log₂ e, with the fraction bits of a step.
+const LOG2_E: i64 = 378_194;
+const X_LIMIT: i64 = 1 << (STEP_BITS + 12);
+
+impl Work<'_> {
+    /// Leaves the direction in `x`, in halvings.
+    pub(super) fn newton_direction(&mut self) {
+        self.link_columns();
+        for ((x, leak), (&b, &c)) in
+            self.x.iter_mut().zip(self.leaks.iter_mut()).zip(self.b.iter().zip(&*self.c))
+        {
+            (*x, *leak) = (i64::from(b) - i64::from(c), times(c, self.state.error / 8) + 8);
+        }
+        self.eliminate();
+        self.substitute();
+    }
+
+    /// Sets the link from each column to each later one.
+    fn link_columns(&mut self) {
+        let width = self.b.len().max(1);
+        self.links.fill(0);
+        for (shares, &a) in self.shares.chunks(width).zip(&*self.a) {
+            for (column, (links, &share)) in self.links.chunks_mut(width).zip(shares).enumerate() {
+                add_multiple(
+                    after(links, column),
+                    shares.get(column + 1..).unwrap_or_default(),
+                    times(share, a),
+                );
+            }
+        }
+    }
+
+    /// Removes each column in turn. Its links become shares of its total, and its `x` becomes the
+    /// part of the answer that does not depend on later columns.
+    fn eliminate(&mut self) {
+        let width = self.b.len().max(1);
+        let (mut rows, mut leaks, mut xs) = (&mut *self.links, &mut *self.leaks, &mut *self.x);
+        for column in 0..width {
+            let own = (
+                rows.split_off_mut(..width),
+                leaks.split_off_first_mut(),
+                xs.split_off_first_mut(),
+            );
+            let (Some(links), Some(&mut leak), Some(x)) = own else { return };
+            let mut links = after(links, column);
+            let total = links.iter().fold(u64::from(leak), |total, &link| total + u64::from(link));
+            let per_total = Divisor::new(total);
+            for (offset, (other_links, (other_leak, other_x))) in
+                rows.chunks_mut(width).zip(leaks.iter_mut().zip(xs.iter_mut())).enumerate()
+            {
+                let Some(link) = links.split_off_first_mut().filter(|link| **link > 0) else {
+                    continue;
+                };
+                *link = per_total.share((*link).into());
+                add_multiple(after(other_links, column + 1 + offset), links, *link);
+                *other_leak += times(leak, *link);
+                *other_x += (*x * i64::from(*link)) >> 31;
+            }
+            *x = (*x * LOG2_E).checked_div(total as i64).unwrap_or(0).clamp(-X_LIMIT, X_LIMIT);
+        }
+    }
+
+    fn substitute(&mut self) {
+        for (column, links) in self.links.chunks_mut(self.b.len().max(1)).enumerate().rev() {
+            let Some([x, later @ ..]) = self.x.get_mut(column..) else { return };
+            let pull: i64 = after(links, column)
+                .iter()
+                .zip(later)
+                .map(|(&share, x)| i64::from(share) * *x)
+                .sum();
+            *x = (*x + (pull >> 31)).clamp(-X_LIMIT, X_LIMIT);
+        }
+    }
+}
+
+fn after(links: &mut [u32], column: usize) -> &mut [u32] {
+    links.get_mut(column + 1..).unwrap_or_default()
+}
+
+fn add_multiple(sums: &mut [u32], terms: &[u32], factor: u32) {
+    if factor > 0 {
+        sums.iter_mut()
+            .zip(terms)
+            .filter(|(_, term)| **term > 0)
+            .for_each(|(sum, &term)| *sum += times(term, factor));
+    }
+}

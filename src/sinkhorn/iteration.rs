@@ -1,0 +1,243 @@
+//! The solver's outer loop: stages of falling ε, and the choice of what each pass does.
+
+use super::kernel::PLAIN_SPAN;
+use super::problem::{CostRange, Problem};
+use super::work::{Pass, State, Work};
+use super::{Options, Solution};
+use crate::error::{Domain, Number, check_at_least};
+use crate::simd::{self, formula};
+use crate::{Error, Real, memory};
+
+/// The first ε ignores costs beyond this many ε above the least, which usually stand for "never".
+const WIDEST_SPAN: f64 = 1_000.0;
+const STAGE_TOLERANCE: f64 = 1e-2;
+/// Above this error, textbook steps do better than Newton's.
+const NEWTON_BELOW: f64 = 0.1;
+
+/// How far `v / b` may move from 1 before it is absorbed into the potentials, as a logarithm and not.
+pub(super) fn scaling_range<T: Real>() -> (T, T) {
+    if T::IS_F32 { (T::of(13.8), T::of(1e6)) } else { (T::of(69.0), T::of(1e30)) }
+}
+
+impl<'a, T: Real> Work<'a, T> {
+    pub(super) fn solve(
+        mut self,
+        problem: &Problem<'_, T>,
+        options: &Options,
+    ) -> Result<Solution<'a, T>, Error> {
+        let target = self.target(options)?;
+        let warm = options.warm_start && self.state.shape[1] == self.b.len();
+        let mut unit = T::of(0.5) * problem.epsilon;
+        if warm {
+            self.step_plainly();
+            self.absorb(T::ONE);
+            // A call that ran out of passes may have stopped at an earlier stage.
+            let sharpen = if self.state.next == Pass::Sharpen { T::of(0.25) } else { T::ONE };
+            unit *= (self.state.unit * sharpen / self.state.final_unit).at_least(T::ONE);
+        } else {
+            let span = (T::of(0.5) * problem.costs.high - T::of(0.5) * problem.costs.low) / unit;
+            let mut span = span.at_most(T::of(WIDEST_SPAN));
+            while span > T::of(PLAIN_SPAN) {
+                (unit, span) = (unit * T::of(4.0), span * T::of(0.25));
+            }
+        }
+        self.start(problem, unit, warm)?;
+        memory::copy(self.v, self.b);
+        self.evaluate();
+        self.choose_next(target);
+        self.run(problem.matrix, target, options.max_passes, options.warm_start)
+    }
+
+    pub(super) fn resume(self, matrix: &[T], options: &Options) -> Result<Solution<'a, T>, Error> {
+        let target = self.target(options)?;
+        CostRange::new(self.state.form, matrix)?;
+        let last_pass = self.state.passes.saturating_add(options.max_passes);
+        self.run(matrix, target, last_pass, false)
+    }
+
+    pub(super) fn iterate(
+        mut self,
+        problem: &Problem<'_, T>,
+        iterations: u32,
+    ) -> Result<Solution<'a, T>, Error> {
+        check_at_least("iterations", iterations as usize, 1)?;
+        self.start(problem, T::of(0.5) * problem.epsilon, false)?;
+        simd::map_costly(
+            self.v,
+            (&*self.b, &*self.g_high, self.state.unit),
+            formula!(|b, g, unit| V::select(
+                V::zero().lt(b),
+                crate::math::lanewise::exp(-g / unit),
+                V::zero()
+            )),
+        );
+        for iteration in 0..iterations {
+            if iteration > 0 && self.is_out_of_range() {
+                self.absorb(T::ONE);
+                self.rebuild(problem.matrix);
+            }
+            self.evaluate();
+            self.step_plainly();
+        }
+        // The plan has moved on from the one that was evaluated, so `resume` must not trust its error.
+        self.state.error = T::INFINITY;
+        Ok(self.into_solution())
+    }
+
+    /// The error to stop at, which leaves room for the rounding of the plan.
+    fn target(&self, options: &Options) -> Result<T, Error> {
+        check_at_least("max_passes", options.max_passes as usize, 1)?;
+        let tolerance = options.tolerance.unwrap_or(if T::IS_F32 { 1e-5 } else { 1e-9 });
+        Domain::Positive.check("tolerance", tolerance)?;
+        let tolerance = T::from_f32(tolerance);
+        let rounding = T::from_count(8 + self.a.len() / 8) * T::EPSILON;
+        Ok((tolerance * T::of(0.999) - rounding).at_least(T::of(0.5) * tolerance))
+    }
+
+    fn start(&mut self, problem: &Problem<'_, T>, unit: T, warm: bool) -> Result<(), Error> {
+        *self.state = State {
+            form: problem.form,
+            mass: problem.a.mass,
+            unit,
+            final_unit: T::of(0.5) * problem.epsilon,
+            ceiling: T::of(0.5) * problem.costs.high,
+            stage_tolerance: T::of(STAGE_TOLERANCE),
+            ..State::EMPTY
+        };
+        problem.a.write_shares(self.a);
+        problem.b.write_shares(self.b);
+        self.first_kernel(problem, warm)?;
+        self.state.shape = [self.a.len(), self.b.len()];
+        Ok(())
+    }
+
+    /// Takes passes until the error meets `target`. If the next call will be a warm start, which
+    /// cannot finish a search for Newton's direction, `hurry` ends that search in time to use it.
+    fn run(
+        mut self,
+        matrix: &[T],
+        target: T,
+        last_pass: u32,
+        hurry: bool,
+    ) -> Result<Solution<'a, T>, Error> {
+        loop {
+            let State { error, passes, unit, final_unit, next, .. } = *self.state;
+            if error <= target && unit == final_unit {
+                return Ok(self.into_solution());
+            }
+            if passes >= last_pass {
+                return Err(Error::NotConverged { passes, residual: Number::new(error) });
+            }
+            let left = if hurry { last_pass - passes } else { u32::MAX };
+            match next {
+                Pass::Conjugate if left > 1 => self.conjugate_step(target, left == 2),
+                Pass::Trial => {
+                    if self.try_direction() {
+                        self.choose_next(target);
+                    }
+                }
+                _ => {
+                    self.step_plainly();
+                    if next == Pass::Sharpen || self.is_out_of_range() {
+                        self.next_kernel(matrix, target)?;
+                    }
+                    self.evaluate();
+                    self.choose_next(target);
+                }
+            }
+        }
+    }
+
+    fn choose_next(&mut self, target: T) {
+        let State { error, unit, final_unit, stage_tolerance, .. } = *self.state;
+        self.state.next = if unit > final_unit && error <= stage_tolerance.at_least(target) {
+            Pass::Sharpen
+        } else if error > target && error < T::of(NEWTON_BELOW) && self.is_near_balance() {
+            self.begin_newton();
+            Pass::Conjugate
+        } else {
+            Pass::Plain
+        };
+    }
+
+    fn next_kernel(&mut self, matrix: &[T], target: T) -> Result<(), Error> {
+        self.absorb(T::ONE);
+        let state = &mut *self.state;
+        if state.next == Pass::Sharpen {
+            (state.unit, state.overruns) =
+                ((state.unit * T::of(0.25)).at_least(state.final_unit), 0);
+            self.rebuild(matrix);
+            return Ok(());
+        }
+        // Potentials that keep outrunning the scalings have far to go, and go faster at a larger ε.
+        state.overruns += 1;
+        if state.overruns > 2 + state.retreats && state.unit < T::MAX * T::of(1e-6) {
+            state.stage_tolerance = state.stage_tolerance.at_most(T::of(0.25) * state.error);
+            (state.unit, state.overruns, state.retreats) =
+                (state.unit * T::of(16.0), 0, state.retreats + 1);
+        }
+        self.rebuild(matrix);
+        if self.proves_infeasible(target.at_least(T::of(64.0) * T::EPSILON)) {
+            self.state.shape = [0; 2];
+            return Err(Error::Infeasible);
+        }
+        Ok(())
+    }
+
+    /// One pass: makes the rows meet `a`, and measures the columns.
+    fn evaluate(&mut self) {
+        memory::copy(self.probe, self.v);
+        self.scale_rows();
+        self.accept();
+    }
+
+    /// Finds the `u` that goes with `probe` as `v`, and then `Kᵀu`.
+    pub(super) fn scale_rows(&mut self) {
+        self.state.passes = self.state.passes.saturating_add(1);
+        let scaling = formula!(|[sum], a| [V::select(V::zero().lt(a), a / sum, a)]);
+        simd::round_trip(
+            [self.column_result, self.row_result],
+            self.kernel,
+            self.probe,
+            (&*self.a,),
+            scaling,
+        );
+    }
+
+    /// Takes what [`scale_rows`](Self::scale_rows) found as the plan.
+    pub(super) fn accept(&mut self) {
+        memory::copy(self.u, self.row_result);
+        memory::copy(self.v, self.probe);
+        memory::copy(self.inflow, self.column_result);
+        self.state.error = simd::sum(
+            (&*self.b, &*self.v, &*self.inflow),
+            formula!(|[sum], b, v, inflow| [sum + (b - v * inflow).abs()]),
+        );
+    }
+
+    /// Makes the columns meet `b`. One whose kernel has underflowed is raised a long way.
+    fn step_plainly(&mut self) {
+        simd::map(
+            self.v,
+            (&*self.b, &*self.inflow),
+            formula!(|b, inflow| b / inflow.at_least(V::either(1e-30, 1e-200))),
+        );
+    }
+
+    fn is_out_of_range(&self) -> bool {
+        let excess = formula!(|[most], v, b, range| [(v - b * range)
+            .at_least(b - v * range)
+            .at_least(most)]);
+        simd::largest((&*self.v, &*self.b, scaling_range::<T>().1), excess) > T::ZERO
+    }
+
+    /// Whether Newton's model holds: every column is within a factor of e of its marginal.
+    fn is_near_balance(&self) -> bool {
+        let excess = formula!(|[most], v, inflow, b| {
+            let (c, e) = (v * inflow, V::constant(core::f64::consts::E));
+            [(c - b * e).at_least(b - c * e).at_least(most)]
+        });
+        simd::largest((&*self.v, &*self.inflow, &*self.b), excess) <= T::ZERO
+            && !self.is_out_of_range()
+    }
+}

@@ -1,0 +1,212 @@
+//! Builds the kernel from the costs and the potentials, so that no row or column underflows.
+
+use super::problem::{CostRange, Form, Problem};
+use super::work::Work;
+use crate::math::lanewise::{exp, ln};
+use crate::simd::{self, Kernel, Lanes, Vector, formula, largest_on, sweep_on};
+use crate::{Error, Real, memory};
+
+/// Costs that span at most this many ε need no potentials.
+pub(super) const PLAIN_SPAN: f64 = 30.0;
+
+impl<T: Real> Work<'_, T> {
+    /// Sets the potentials, then builds the first kernel. A `warm` start keeps those of the columns.
+    pub(super) fn first_kernel(
+        &mut self,
+        problem: &Problem<'_, T>,
+        warm: bool,
+    ) -> Result<(), Error> {
+        let (CostRange { low, high, has_gaps, peak }, unit, half) =
+            (problem.costs, self.state.unit, T::of(0.5));
+        if !warm {
+            self.g_high.fill(T::ZERO);
+            self.g_low.fill(T::ZERO);
+        }
+        if warm || has_gaps || half * high - half * low > T::of(PLAIN_SPAN) * unit {
+            self.load_costs(problem.matrix);
+            simd::run(Anchor {
+                work: self,
+                slack: if warm { T::of(PLAIN_SPAN) * unit } else { T::ZERO },
+            })?;
+            self.exponentiate();
+            return Ok(());
+        }
+        self.f.fill(half * low);
+        if problem.form == Form::Kernel && unit == half {
+            simd::map(self.kernel, (problem.matrix, peak), formula!(|entry, peak| entry / peak));
+        } else if problem.form == Form::Kernel {
+            self.load_costs(problem.matrix);
+            self.exponentiate();
+        } else {
+            let operands = (problem.matrix, half * low, T::ONE / unit);
+            simd::map_costly(
+                self.kernel,
+                operands,
+                formula!(|cost, f, scale| exp(cost.mul_add(V::constant(-0.5), f) * scale)),
+            );
+        }
+        Ok(())
+    }
+
+    /// Moves `v / b` into `g`, so that `v` may start again from `b`.
+    pub(super) fn absorb(&mut self, weight: T) {
+        simd::sweep_costly(
+            [&mut *self.g_high, &mut *self.g_low],
+            (&*self.v, &*self.b, self.state.unit, weight),
+            formula!(|[high, low], v, b, unit, weight| {
+                let (sum, lost) = exact_sum(high, (ln(v) - ln(b)).mul_add(unit * weight, low));
+                // Beside a larger low part, small costs would be rounded away, and the plan be wrong.
+                let most = unit * V::either(1e3, 1e6);
+                let used = V::zero().lt(b);
+                [
+                    V::select(used, sum, V::constant(f64::NEG_INFINITY)),
+                    V::select(used, lost.at_least(-most).at_most(most), V::zero()),
+                ]
+            }),
+        );
+    }
+
+    /// Builds the kernel for the present potentials and ε.
+    pub(super) fn rebuild(&mut self, matrix: &[T]) {
+        self.load_costs(matrix);
+        self.exponentiate();
+        memory::copy(self.v, self.b);
+    }
+
+    /// Whether the potentials prove that no plan comes within `slack` of the marginals: their dual
+    /// value is then above the cost of every plan that could exist.
+    pub(super) fn proves_infeasible(&self, slack: T) -> bool {
+        let weighted = formula!(|[sum], weight, x| [V::select(
+            V::zero().lt(weight),
+            x.mul_add(weight, sum),
+            sum
+        )]);
+        let size = formula!(|[most], weight, x| [
+            V::select(V::zero().lt(weight), x.abs(), most).at_least(most)
+        ]);
+        let (rows, columns) = ((&*self.a, &*self.f), (&*self.b, &*self.g_high));
+        let dual = simd::sum(rows, weighted) + simd::sum(columns, weighted);
+        dual - self.state.ceiling
+            > slack * (simd::largest(rows, size) + simd::largest(columns, size))
+    }
+
+    /// Fills the kernel's buffer with half of each cost.
+    fn load_costs(&mut self, matrix: &[T]) {
+        match self.state.form {
+            Form::Cost => {
+                simd::map(self.kernel, (matrix,), formula!(|cost| cost * V::constant(0.5)))
+            }
+            Form::Kernel => simd::map_costly(
+                self.kernel,
+                (matrix,),
+                formula!(|entry| ln(entry) * V::constant(-0.5)),
+            ),
+        }
+    }
+
+    /// Turns loaded costs into the kernel, with `f` such that each row's largest entry is 1.
+    fn exponentiate(&mut self) {
+        simd::run(Reduce(self));
+        simd::sweep_costly(
+            [&mut *self.kernel],
+            (T::ONE / self.state.unit,),
+            formula!(|[gain], scale| {
+                // Entries that cannot matter become 0, well before they would be slow subnormals.
+                let (power, least) = (gain * scale, V::either(-64.0, -300.0));
+                let matters = least.lt(power);
+                [V::select(matters, exp(V::select(matters, power, V::zero())), V::zero())]
+            }),
+        );
+    }
+}
+
+/// `a + b` as rounded, and what the rounding lost.
+#[inline(always)]
+fn exact_sum<V: Lanes>(a: V, b: V) -> (V, V) {
+    let sum = a + b;
+    let b_part = sum - a;
+    (sum, (a - (sum - b_part)) + (b - b_part))
+}
+
+/// `max(g − cost)` over a row of loaded costs.
+#[inline(always)]
+fn best_gain<V: Vector>(row: &[V::Scalar], g: &[V::Scalar]) -> V::Scalar {
+    largest_on::<V, 2>((row, g), formula!(|[most], cost, g| [(g - cost).at_least(most)]))
+}
+
+/// Raises each column's potential that is more than `slack` below being some row's best choice.
+/// Finds the rows and columns that have weight and nowhere to send it.
+struct Anchor<'w, 'a, T> {
+    work: &'w mut Work<'a, T>,
+    slack: T,
+}
+
+impl<T: Real> Kernel<T> for Anchor<'_, '_, T> {
+    type Output = Result<(), Error>;
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) -> Result<(), Error> {
+        let Work { kernel, a, b, g_high, g_low, x: highest, .. } = self.work;
+        for (g, &b) in g_high.iter_mut().zip(&**b) {
+            *g = if b == T::ZERO {
+                -T::INFINITY
+            } else if g.is_finite() {
+                *g
+            } else {
+                T::ZERO
+            };
+        }
+        highest.fill(T::INFINITY);
+        for (index, (row, _)) in
+            kernel.chunks(b.len().max(1)).zip(&**a).enumerate().filter(|(_, (_, a))| **a > T::ZERO)
+        {
+            let best = best_gain::<V>(row, g_high);
+            if best == -T::INFINITY {
+                return Err(Error::Stranded { argument: "a", index });
+            }
+            sweep_on::<V, 1, 2>(
+                [highest],
+                (row, best),
+                formula!(|[highest], cost, best| [(cost + best).at_most(highest)]),
+            );
+        }
+        for (index, ((high, low), (&highest, &b))) in
+            g_high.iter_mut().zip(g_low.iter_mut()).zip(highest.iter().zip(&**b)).enumerate()
+        {
+            if b > T::ZERO && highest == T::INFINITY {
+                return Err(Error::Stranded { argument: "b", index });
+            }
+            if b > T::ZERO && !(highest - *high <= self.slack && low.is_finite()) {
+                (*high, *low) = (highest, T::ZERO);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Turns loaded costs into `f + g − cost`, which is 0 at best in each row. It is not a number, or −∞,
+/// where no mass may go.
+struct Reduce<'w, 'a, T>(&'w mut Work<'a, T>);
+
+impl<T: Real> Kernel<T> for Reduce<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector<Scalar = T>>(self) {
+        let Work { kernel, f, g_high, g_low, .. } = self.0;
+        for (row, f) in kernel.chunks_mut(g_high.len().max(1)).zip(f.iter_mut()) {
+            let rough = best_gain::<V>(row, g_high);
+            sweep_on::<V, 1, 3>(
+                [&mut *row],
+                (&**g_high, &**g_low, rough),
+                formula!(|[cost], high, low, rough| {
+                    let (gain, lost) = exact_sum(high, -cost);
+                    [(gain - rough) + (lost + low)]
+                }),
+            );
+            let rest = simd::max_on::<V>(row);
+            sweep_on::<V, 1, 1>([row], (rest,), formula!(|[gain], rest| [gain - rest]));
+            *f = -(rough + rest);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! A solver's buffers. Only these few lines are compiled for each capacity.
+
+use heapless::Vec;
+
+/// Up to `ROWS` rows of `COLS`. Rows are written when first used, so a new one is all zero bits.
+#[cfg_attr(target_pointer_width = "64", repr(C, align(64)))]
+pub(super) struct Storage<T, const ROWS: usize, const COLS: usize> {
+    /// With the vector's length, this fills a cache line, so that the values start on the next.
+    #[cfg(target_pointer_width = "64")]
+    _padding: [usize; 7],
+    rows: Vec<[T; COLS], ROWS>,
+}
+
+impl<T: Copy + Default, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
+    pub(super) const fn new() -> Self {
+        Self {
+            #[cfg(target_pointer_width = "64")]
+            _padding: [0; 7],
+            rows: Vec::new(),
+        }
+    }
+
+    /// The first `len` values, taken as one run. They keep what was last written there.
+    pub(super) fn first(&mut self, len: usize) -> &mut [T] {
+        while self.rows.len() * COLS < len && self.rows.push([T::default(); COLS]).is_ok() {}
+        self.rows.as_flattened_mut().get_mut(..len).unwrap_or_default()
+    }
+
+    /// The first `len` values of each row.
+    pub(super) fn rows(&mut self, len: usize) -> [&mut [T]; ROWS] {
+        let mut rows = self.first(ROWS * COLS).chunks_mut(COLS.max(1));
+        core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).unwrap_or_default())
+    }
+}
