@@ -92,6 +92,12 @@ pub enum Domain {
     Positive,
     /// Finite, above 0, and not subnormal.
     Normal,
+    /// A whole number, 0 or above.
+    Index,
+    /// Finite, or −∞.
+    Logit,
+    /// Finite, or infinite.
+    NotNan,
     /// Finite, or +∞.
     Cost,
     /// From 0 to 1.
@@ -109,6 +115,9 @@ impl Domain {
             Self::NonNegative => value >= T::ZERO && value <= T::MAX,
             Self::Positive => value > T::ZERO && value <= T::MAX,
             Self::Normal => value >= T::MIN_POSITIVE && value <= T::MAX,
+            Self::Index => T::from_count(value.to_count()) == value,
+            Self::Logit => value < T::INFINITY,
+            Self::NotNan => value <= T::INFINITY,
             Self::Cost => value > -T::INFINITY,
             Self::Unit => value >= T::ZERO && value <= T::ONE,
             Self::BelowOne => value >= T::ZERO && value < T::ONE,
@@ -137,6 +146,9 @@ impl fmt::Display for Domain {
             Self::NonNegative => "a finite number, 0 or above",
             Self::Positive => "a finite number above 0",
             Self::Normal => "a finite number above 0, not subnormal",
+            Self::Index => "a whole number, 0 or above",
+            Self::Logit => "a finite number or -inf",
+            Self::NotNan => "a number",
             Self::Cost => "a finite number or +inf",
             Self::Unit => "a number from 0 to 1",
             Self::BelowOne => "a number from 0 to below 1",

@@ -18,9 +18,12 @@ pub mod priority;
 pub mod random;
 pub mod returns;
 pub mod reward;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;
 pub mod weights;
 
 pub mod nn;
+pub mod normalizer;
 pub mod replay;
 pub mod sinkhorn;
 

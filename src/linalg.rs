@@ -19,6 +19,16 @@ pub enum Activation {
 }
 
 impl Activation {
+    /// Its name in lower case, as files have it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Identity => "identity",
+            Self::Relu => "relu",
+            Self::Tanh => "tanh",
+            Self::Sigmoid => "sigmoid",
+        }
+    }
+
     /// Applies the function in place.
     pub fn apply<T: Real>(self, x: &mut [T]) {
         match self {

@@ -70,3 +70,14 @@ pub(crate) fn first<'a, T>(
 pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
 }
+
+/// Writes one row of a matrix whose rows are as long as `values`, and returns it.
+#[inline]
+pub(crate) fn put<'a, T: Copy>(rows: &'a mut [T], row: usize, values: &[T]) -> &'a mut [T] {
+    let row = rows
+        .get_mut(area(row, values.len())..)
+        .and_then(|rest| rest.get_mut(..values.len()))
+        .unwrap_or_default();
+    copy(row, values);
+    row
+}

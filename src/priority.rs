@@ -40,25 +40,33 @@ fn raise<T: Real>(
 ) -> Result<(), Error> {
     Domain::NonNegative.check("alpha", alpha)?;
     check_len("out", out, td_errors.len())?;
+    simd::map(
+        out,
+        (td_errors, offset, floor),
+        formula!(|td, offset, floor| (td.abs() + offset).at_least(floor)),
+    );
+    power_in_place(out, alpha);
+    Ok(())
+}
+
+/// The same, over the errors themselves. α must not be negative.
+pub(crate) fn raise_in_place<T: Real>(td_errors: &mut [T], offset: T, floor: T, alpha: T) {
+    simd::sweep(
+        [&mut *td_errors],
+        (offset, floor),
+        formula!(|[td], offset, floor| [(td.abs() + offset).at_least(floor)]),
+    );
+    power_in_place(td_errors, alpha);
+}
+
+fn power_in_place<T: Real>(bases: &mut [T], alpha: T) {
     if alpha == T::ZERO {
-        out.fill(T::ONE);
-    } else if alpha == T::ONE {
-        simd::map(
-            out,
-            (td_errors, offset, floor),
-            formula!(|td, offset, floor| (td.abs() + offset).at_least(floor)),
-        );
-    } else {
-        let (high, low) = split_exponent(alpha);
-        simd::map_costly(
-            out,
-            (td_errors, offset, floor, high, low),
-            formula!(|td, offset, floor, high, low| power(
-                (td.abs() + offset).at_least(floor),
-                high,
-                low
-            )),
+        bases.fill(T::ONE);
+    } else if alpha != T::ONE {
+        simd::sweep_costly(
+            [bases],
+            split_exponent(alpha),
+            formula!(|[x], high, low| [power(x, high, low)]),
         );
     }
-    Ok(())
 }

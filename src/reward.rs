@@ -1,6 +1,7 @@
 //! Reward shaping.
 
 use crate::error::{Domain, check_len};
+use crate::returns::td_target;
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
@@ -45,11 +46,7 @@ pub fn pbrs<T: Real>(
         Terminal::ZeroPotential => simd::map(
             out,
             operands,
-            formula!(|r, phi, next, ended, gamma| V::select(
-                ended.is_set(),
-                r,
-                next.mul_add(gamma, r)
-            ) - phi),
+            formula!(|r, phi, next, ended, gamma| td_target(r, next, ended, gamma) - phi),
         ),
         Terminal::RawReward => simd::map(
             out,

@@ -1,9 +1,12 @@
 //! Small environments with Gymnasium's dynamics, for examples, tests and benchmarks.
 
+mod cart_pole;
 mod pendulum;
 
+pub use cart_pole::CartPole;
 pub use pendulum::Pendulum;
 
+use crate::learn::Outcome;
 use crate::replay::{Action, Transition};
 
 /// What a step gives, in the order of Gymnasium's `step`.
@@ -23,6 +26,12 @@ impl<T: Copy, const N: usize> Step<T, N> {
     /// Whether the environment must now be reset.
     pub fn is_last(&self) -> bool {
         self.terminated || self.truncated
+    }
+
+    /// This step as the outcome of PPO's last action.
+    pub fn outcome(&self) -> Outcome<'_, T> {
+        let Self { reward, terminated, truncated, .. } = *self;
+        Outcome { reward, next_observation: &self.observation, terminated, truncated }
     }
 
     /// This step as the result of taking `action` on seeing `observation`.

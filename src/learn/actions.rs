@@ -2,7 +2,7 @@
 
 use rand_core::Rng;
 
-use crate::error::{Domain, check_at_least, check_len};
+use crate::error::{Domain, check_at_least, check_at_most, check_len};
 use crate::{Error, Real, math, random};
 
 /// The range of each value of a continuous action, in the environment's own units.
@@ -88,5 +88,35 @@ impl<'a, T: Real> Continuous<'a, T> {
             }
             Self::Clipped(bounds) => bounds.clip(action),
         }
+    }
+}
+
+/// Actions that are indices, with one network output for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Discrete;
+
+impl Discrete {
+    /// The index of the first greatest output.
+    pub(super) fn best<T: Real>(outputs: &[T]) -> usize {
+        let better = |best: (usize, T), (index, &output): (usize, &T)| {
+            if output > best.1 { (index, output) } else { best }
+        };
+        outputs.iter().enumerate().fold((0, -T::INFINITY), better).0
+    }
+
+    /// Copies from each row of `outputs` the one that belongs to its stored action.
+    pub(super) fn pick<T: Real>(out: &mut [T], outputs: &[T], actions: &[T]) {
+        let rows = outputs.chunks(outputs.len().checked_div(out.len()).unwrap_or(0).max(1));
+        for (out, (row, action)) in out.iter_mut().zip(rows.zip(actions)) {
+            *out = row.get(action.to_count()).copied().unwrap_or(T::NAN);
+        }
+    }
+
+    /// Checks that each stored action is an index below `count`.
+    pub(super) fn check_stored<T: Real>(actions: &[T], count: usize) -> Result<(), Error> {
+        actions.iter().try_for_each(|&action| {
+            Domain::Index.check("action", action)?;
+            check_at_most("action", action.to_count(), count.saturating_sub(1))
+        })
     }
 }

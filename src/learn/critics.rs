@@ -9,6 +9,13 @@ use crate::replay::Batch;
 use crate::simd::{self, formula};
 use crate::{Error, Real, layout};
 
+/// Which critics the actor answers to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    First,
+    Smaller,
+}
+
 /// Two Q-functions during one update. Actions are from −1 to 1 here.
 pub(super) struct Critics<'a, T> {
     shape: Shape<'a>,
@@ -99,27 +106,34 @@ impl<'a, T: Real> Critics<'a, T> {
             simd::check_moderate("the critic's gradient", gradient)?;
             total += loss;
         }
-        crate::Domain::Finite.check("the critic's loss", total)?;
         self.parts.iter_mut().zip(gradients).for_each(|(part, gradient)| part.step(gradient, adam));
         Ok(total)
     }
 
-    /// The loss `−mean(min(Q₁, Q₂))`, and its gradient at `actions`.
+    /// The loss `−mean(Q)`, and its gradient at `actions`.
     pub(super) fn judge(
         &mut self,
         action_grad: &mut [T],
         observations: &[T],
         actions: &[T],
+        verdict: Verdict,
         scratch: &mut [T],
     ) -> Result<T, Error> {
         let q = self.load(observations, actions)?;
         let [first, second] = &mut self.activations;
         let first = q.forward(first, self.parts[0].weights, self.input)?;
-        let second = q.forward(second, self.parts[1].weights, self.input)?;
+        let second = if verdict == Verdict::First {
+            first
+        } else {
+            q.forward(second, self.parts[1].weights, self.input)?
+        };
         let share = -T::ONE / T::from_count(self.shape.batch);
 
         action_grad.fill(T::ZERO);
-        for (pass, if_first, if_second) in [(first, share, T::ZERO), (second, T::ZERO, share)] {
+        let turns = [(first, share, T::ZERO), (second, T::ZERO, share)];
+        for (pass, if_first, if_second) in
+            turns.into_iter().take(if verdict == Verdict::First { 1 } else { 2 })
+        {
             let operands = (first.output(), second.output(), if_first, if_second);
             simd::map(
                 self.value_grad,

@@ -1,20 +1,56 @@
 //! Whole policy updates. You own the loop: act, store, update.
 
 mod actions;
+#[cfg(feature = "safetensors")]
+mod checkpoint;
 mod critics;
+mod dqn;
 mod model;
 mod off_policy;
 mod policy;
+mod ppo;
 mod sac;
+#[cfg(feature = "safetensors")]
+pub mod sb3;
 mod squashed_actor;
+mod td3;
 
-pub use actions::{Bounds, Continuous};
+pub use actions::{Bounds, Continuous, Discrete};
+pub use dqn::{Dqn, DqnConfig, DqnLosses};
 pub use model::Model;
+use model::model_accessors;
 pub use policy::Policy;
+pub use ppo::{Outcome, Ppo, PpoConfig, PpoLosses, Rollout};
 pub use sac::{Sac, SacConfig, SacLosses};
+pub use td3::{Td3, Td3Config, Td3Losses};
 
+use crate::error::{check_at_least, check_at_most, check_len};
 use crate::nn::{Hidden, Mlp};
-use crate::{Real, replay};
+use crate::{Error, Real, replay};
+
+/// The kind of a learner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is named after its learner")]
+pub enum Algorithm {
+    Sac,
+    Td3,
+    Dqn,
+    Ppo,
+}
+
+impl Algorithm {
+    /// Its name in lower case, as files have it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Sac => "sac",
+            Self::Td3 => "td3",
+            Self::Dqn => "dqn",
+            Self::Ppo => "ppo",
+        }
+    }
+}
 
 /// The sizes of a learner, which fix the memory that it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +78,26 @@ impl<'a> Shape<'a> {
         Self { observations, actions, actor: hidden, critic: hidden, batch }
     }
 
-    /// The shape of a replay buffer for this learner's continuous actions.
+    /// The shape of a replay buffer or rollout for continuous actions.
     pub const fn replay(&self, transitions: usize) -> replay::Shape {
         replay::Shape { transitions, observations: self.observations, actions: self.actions }
+    }
+
+    /// The same for discrete actions, each of which is stored as one value.
+    pub const fn discrete_replay(&self, transitions: usize) -> replay::Shape {
+        replay::Shape { actions: 1, ..self.replay(transitions) }
+    }
+
+    fn check<T: Real>(&self, bounds: Option<&Bounds<'_, T>>) -> Result<(), Error> {
+        check_at_least("batch", self.batch, 1)?;
+        check_at_most("batch", self.batch, replay::MAX_TRANSITIONS)?;
+        check_at_most("actions", self.actions, replay::MAX_TRANSITIONS)?;
+        self.replay(1).check()?;
+        bounds.map_or(Ok(()), |bounds| check_len("bounds", bounds.low(), self.actions))
+    }
+
+    const fn value_function(&self) -> Mlp<'a> {
+        Mlp::new(self.observations, self.critic, 1)
     }
 
     const fn actor(&self, outputs: usize) -> Mlp<'a> {

@@ -2,9 +2,11 @@
 
 use rand_core::Rng;
 
+use super::{Algorithm, Bounds, Policy};
 use crate::error::check_len;
 use crate::memory::{self, area};
 use crate::nn::{AdamConfig, Mlp, Pass};
+use crate::normalizer::{self, Normalizer};
 use crate::{Error, Real, simd, weights};
 
 /// No learner has more parts.
@@ -33,6 +35,10 @@ impl<'a> Part<'a> {
         }
     }
 
+    const fn inputs(&self) -> usize {
+        if let Some(mlp) = self.network() { mlp.inputs } else { 0 }
+    }
+
     /// The lengths of the weights, the target, and the optimizer's moments.
     pub(super) const fn lens(&self) -> [usize; 3] {
         match self {
@@ -45,37 +51,87 @@ impl<'a> Part<'a> {
     }
 }
 
-/// A learner's weights, target networks, optimizer moments and counters.
+/// A learner's weights, target networks, optimizer moments, counters and normaliser.
 #[derive(Debug)]
 pub struct Model<'a, T> {
+    pub(super) algorithm: Algorithm,
     pub(super) parts: Parts<'a>,
+    pub(super) bounds: Option<Bounds<'a, T>>,
     pub(super) weights: &'a mut [T],
     pub(super) targets: &'a mut [T],
     pub(super) moments: &'a mut [T],
     pub(super) steps: [u64; MAX_PARTS],
     pub(super) updates: u64,
+    pub(super) normalizer: Normalizer<'a, T>,
 }
 
+/// The two methods by which a learner shows its `model`.
+macro_rules! model_accessors {
+    () => {
+        /// The weights, optimizer state and normaliser.
+        pub fn model(&self) -> &Model<'a, T> {
+            &self.model
+        }
+
+        /// The same, to change or load them.
+        pub fn model_mut(&mut self) -> &mut Model<'a, T> {
+            &mut self.model
+        }
+    };
+}
+pub(super) use model_accessors;
+
 impl<'a, T: Real> Model<'a, T> {
-    pub(super) const fn memory_len(parts: &Parts<'_>) -> usize {
-        memory::carved_len(&region_lens(parts))
+    /// The memory for a model, and for a learner's regions of scratch memory.
+    pub(super) const fn learner_len(parts: &Parts<'_>, scratch: &[usize]) -> usize {
+        memory::carved_len(&Self::lens(parts, scratch))
     }
 
+    /// A model with freshly drawn weights, and the learner's scratch memory.
     pub(super) fn new(
         memory: &'a mut [T],
+        algorithm: Algorithm,
         parts: Parts<'a>,
+        bounds: Option<Bounds<'a, T>>,
+        scratch: &[usize],
         rng: &mut impl Rng,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, &'a mut [T]), Error> {
         parts.iter().filter_map(Part::network).try_for_each(|mlp| mlp.check_shape())?;
-        let [weights, targets, moments] = memory::carve(memory, region_lens(&parts))?;
+        let [weights, targets, moments, statistics, scratch] =
+            memory::carve(memory, Self::lens(&parts, scratch))?;
+        let normalizer = Normalizer::new(statistics, parts[0].inputs(), normalizer::Config::off())?;
         weights.fill(T::ZERO);
-        let mut model =
-            Self { parts, weights, targets, moments, steps: [0; MAX_PARTS], updates: 0 };
+        let mut model = Self {
+            algorithm,
+            parts,
+            bounds,
+            weights,
+            targets,
+            moments,
+            steps: [0; MAX_PARTS],
+            updates: 0,
+            normalizer,
+        };
         for (part, state) in parts.iter().zip(model.split()) {
             part.network().map_or(Ok(()), |mlp| mlp.initialize(state.weights, rng))?;
         }
         model.restart();
-        Ok(model)
+        Ok((model, scratch))
+    }
+
+    /// The kind of learner that it belongs to.
+    pub fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    /// What the learner does to observations and rewards. It starts switched off.
+    pub fn normalizer(&self) -> &Normalizer<'a, T> {
+        &self.normalizer
+    }
+
+    /// The same, to switch it on through its `config`, or to set its statistics.
+    pub fn normalizer_mut(&mut self) -> &mut Normalizer<'a, T> {
+        &mut self.normalizer
     }
 
     /// Every learned parameter in one slice, ready for the [`weights`] kernels. Each learner's doc
@@ -109,12 +165,36 @@ impl<'a, T: Real> Model<'a, T> {
         (self.steps, self.updates) = ([0; MAX_PARTS], 0);
     }
 
-    /// The weights of the first part, which picks the actions.
-    pub(super) fn actor_weights(&self) -> &[T] {
-        self.weights.get(..self.parts[0].lens()[0]).unwrap_or_default()
+    pub(super) fn count_update(&mut self) {
+        self.updates = self.updates.saturating_add(1);
     }
 
-    pub(super) fn split(&mut self) -> [PartState<'_, T>; MAX_PARTS] {
+    /// The first part, which picks the actions.
+    pub(super) fn policy<Actions>(
+        &self,
+        actions: Actions,
+    ) -> Result<Policy<'_, T, Actions>, Error> {
+        let network = self.parts[0].network().ok_or(Error::TooSmall {
+            argument: "networks",
+            least: 1,
+            found: 0,
+        })?;
+        let weights = self.weights.get(..network.parameter_len()).unwrap_or_default();
+        Policy::new(network, weights, actions, self.normalizer.scaling()?)
+    }
+
+    const fn lens(parts: &Parts<'_>, scratch: &[usize]) -> [usize; 5] {
+        let [weights, targets, moments] = region_lens(parts);
+        [
+            weights,
+            targets,
+            moments,
+            Normalizer::<T>::memory_len(parts[0].inputs()),
+            memory::carved_len(scratch),
+        ]
+    }
+
+    pub(super) fn split(&mut self) -> PartStates<'_, T> {
         let mut regions = [&mut *self.weights, &mut *self.targets, &mut *self.moments];
         let mut parts = self.parts.iter();
         self.steps.each_mut().map(|steps| {
@@ -139,6 +219,8 @@ const fn region_lens(mut parts: &[Part<'_>]) -> [usize; 3] {
     }
     total
 }
+
+pub(super) type PartStates<'a, T> = [PartState<'a, T>; MAX_PARTS];
 
 /// One part's share of a [`Model`].
 pub(super) struct PartState<'a, T> {

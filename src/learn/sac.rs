@@ -2,17 +2,17 @@
 
 use rand_core::Rng;
 
-use super::critics::Critics;
+use super::critics::{Critics, Verdict};
 use super::model::{Backprop, Part, Parts};
 use super::off_policy::{TdFit, penalty_for};
 use super::squashed_actor::SquashedActor;
-use super::{Bounds, Continuous, Model, Policy, Shape};
+use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
 use crate::error::{Domain, check_len};
 use crate::memory::{self, area};
-use crate::nn::{AdamConfig, Mlp, Penalty};
+use crate::nn::{AdamConfig, Mlp, Penalty, SquashedGaussian};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
-use crate::{Error, Real};
+use crate::{Error, Real, random};
 
 /// SAC's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,7 +85,7 @@ pub struct Sac<'a, T> {
 impl<'a, T: Real> Sac<'a, T> {
     /// The memory needed for a learner of this shape.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        memory::sum(&Self::lens(shape))
+        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
     }
 
     /// A learner with freshly drawn weights.
@@ -97,17 +97,22 @@ impl<'a, T: Real> Sac<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        shape.replay(shape.batch).check()?;
-        check_len("bounds", bounds.low(), shape.actions)?;
-        let [state, scratch] = memory::split("memory", memory, Self::lens(&shape))?;
-        let mut model = Model::new(state, parts(&shape), rng)?;
+        shape.check(Some(&bounds))?;
+        let (mut model, scratch) = Model::new(
+            memory,
+            Algorithm::Sac,
+            parts(&shape),
+            Some(bounds),
+            &Self::scratch_lens(&shape),
+            rng,
+        )?;
         model.split()[3].weights.fill(config.initial_temperature.ln());
         Ok(Self { config, shape, bounds, model, scratch })
     }
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        policy(&self.model, &self.shape, self.bounds)?.act(action, observation, self.scratch)
+        self.model.policy(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
     }
 
     /// Writes an action drawn from the policy, as for training.
@@ -121,24 +126,23 @@ impl<'a, T: Real> Sac<'a, T> {
         let [noise, log_probs, scratch] = memory::split(
             "memory",
             self.scratch,
-            [action.len(), action.len(), actor(&self.shape).activation_len(1)],
+            [action.len(), action.len(), actor(&self.shape).acting_len()],
         )?;
-        let outputs =
-            policy(&self.model, &self.shape, self.bounds)?.outputs(observation, scratch)?;
+        let outputs = self.model.policy(())?.outputs(observation, scratch)?;
         let (mean, log_std) = outputs.split_at(outputs.len() / 2);
-        crate::random::fill_normal(noise, rng);
-        crate::nn::SquashedGaussian::new(mean, log_std, noise)?.sample(action, log_probs)?;
+        random::fill_normal(noise, rng);
+        SquashedGaussian::new(mean, log_std, noise)?.sample(action, log_probs)?;
         self.bounds.stretch(action);
         Ok(())
     }
 
-    /// Puts a transition in `replay`.
+    /// Puts a transition in `replay`, and shows it to the normaliser.
     pub fn store(
         &mut self,
         replay: &mut impl Experience<T>,
         transition: Transition<'_, T>,
     ) -> Result<(), Error> {
-        replay.push(transition)
+        self.model.store(replay, transition)
     }
 
     /// Draws a batch, then steps the critics, the actor, the temperature and the targets.
@@ -152,16 +156,13 @@ impl<'a, T: Real> Sac<'a, T> {
             (self.shape, self.config);
         let [batch, actor_memory, critic_memory, fit, values, action_grad, gradient, scratch] =
             memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let batch = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let [mut actor_state, first, second, mut temperature] = self.model.split();
         let mut policy = SquashedActor::new(actor_memory, actor(&shape), shape.batch);
         let mut critics = Critics::new(critic_memory, shape, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
         let log_alpha = temperature.weights.first().copied().unwrap_or_default();
         let alpha = log_alpha.exp();
-
-        let mut batch = Batch::new(batch, shape.replay(shape.batch))?;
-        replay.sample(&mut batch, rng)?;
-        self.bounds.shrink(batch.actions);
 
         // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
         let next = policy.draw(actor_state.weights, batch.next_observations, rng)?;
@@ -179,10 +180,14 @@ impl<'a, T: Real> Sac<'a, T> {
         // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
         let rows = T::from_count(shape.batch);
         let mut draw = policy.draw(actor_state.weights, batch.observations, rng)?;
-        let entropy = -simd::sum((draw.log_probs,), formula!(|[sum], x| [sum + x])) / rows;
-        let actor_loss =
-            critics.judge(action_grad, batch.observations, draw.actions, backprop.scratch)?
-                - alpha * entropy;
+        let entropy = -simd::total(draw.log_probs) / rows;
+        let actor_loss = critics.judge(
+            action_grad,
+            batch.observations,
+            draw.actions,
+            Verdict::Smaller,
+            backprop.scratch,
+        )? - alpha * entropy;
         let gradient = draw.backward(action_grad, alpha / rows, &mut backprop)?;
 
         // α falls while the entropy is above its target.
@@ -194,7 +199,7 @@ impl<'a, T: Real> Sac<'a, T> {
             temperature.step(&[surplus], &optimizer);
         }
         critics.follow(tau)?;
-        self.model.updates += 1;
+        self.model.count_update();
         Ok(SacLosses {
             critic: critic_loss,
             actor: sound.then_some(actor_loss),
@@ -206,22 +211,10 @@ impl<'a, T: Real> Sac<'a, T> {
 
     /// The actor alone, as it is now.
     pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'a, T>>, Error> {
-        policy(&self.model, &self.shape, self.bounds)
+        self.model.policy(Continuous::Squashed(self.bounds))
     }
 
-    /// The weights and optimizer state.
-    pub fn model(&self) -> &Model<'a, T> {
-        &self.model
-    }
-
-    /// The same, to replace them.
-    pub fn model_mut(&mut self) -> &mut Model<'a, T> {
-        &mut self.model
-    }
-
-    const fn lens(shape: &Shape<'_>) -> [usize; 2] {
-        [Model::<T>::memory_len(&parts(shape)), memory::carved_len(&Self::scratch_lens(shape))]
-    }
+    super::model_accessors!();
 
     const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
         let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor(shape));
@@ -245,12 +238,4 @@ const fn actor<'a>(shape: &Shape<'a>) -> Mlp<'a> {
 const fn parts<'a>(shape: &Shape<'a>) -> Parts<'a> {
     let critic = Part::WithTarget(shape.q_function());
     [Part::Network(actor(shape)), critic, critic, Part::Vector(1)]
-}
-
-fn policy<'m, 'a: 'm, T: Real>(
-    model: &'m Model<'a, T>,
-    shape: &Shape<'a>,
-    bounds: Bounds<'a, T>,
-) -> Result<Policy<'m, T, Continuous<'a, T>>, Error> {
-    Policy::new(actor(shape), model.actor_weights(), Continuous::Squashed(bounds))
 }

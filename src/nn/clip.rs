@@ -21,7 +21,7 @@ pub fn clip_gradient_norm<T: Real>(gradient: &mut [T], max_norm: T) -> Result<T,
     let root = simd::sqrt(squares);
     let factor = max_norm / (root + T::of(1e-6) / unit) / unit;
     if factor < T::ONE {
-        simd::sweep([gradient], (factor,), formula!(|[g], factor| [g * factor]));
+        simd::scale(gradient, factor);
     }
     Ok(unit * root)
 }

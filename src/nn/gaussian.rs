@@ -10,6 +10,80 @@ use crate::{Error, Real};
 /// `ln √(2π)`
 const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
 
+/// Independent normal distributions, as in PPO.
+#[derive(Clone, Copy, Debug)]
+pub struct Gaussian<'a, T> {
+    mean: &'a [T],
+    log_std: &'a [T],
+}
+
+impl<'a, T: Real> Gaussian<'a, T> {
+    /// The two slices have one length.
+    pub fn new(mean: &'a [T], log_std: &'a [T]) -> Result<Self, Error> {
+        check_len("log_std", log_std, mean.len())?;
+        Ok(Self { mean, log_std })
+    }
+
+    /// `mean + exp(log_std)·noise`
+    pub fn sample(&self, actions: &mut [T], noise: &[T]) -> Result<(), Error> {
+        check_len("actions", actions, self.mean.len())?;
+        check_len("noise", noise, self.mean.len())?;
+        simd::map_costly(
+            actions,
+            (self.mean, self.log_std, noise),
+            formula!(|mean, log_std, noise| exp(log_std).mul_add(noise, mean)),
+        );
+        Ok(())
+    }
+
+    /// Writes the log-density of each action.
+    pub fn log_probs(&self, out: &mut [T], actions: &[T]) -> Result<(), Error> {
+        check_len("out", out, self.mean.len())?;
+        check_len("actions", actions, self.mean.len())?;
+        let density =
+            formula!(|mean, log_std, action| log_density((action - mean) * exp(-log_std), log_std));
+        simd::map_costly(out, (self.mean, self.log_std, actions), density);
+        Ok(())
+    }
+
+    /// Writes each distribution's entropy.
+    pub fn entropies(&self, out: &mut [T]) -> Result<(), Error> {
+        check_len("out", out, self.mean.len())?;
+        simd::map(
+            out,
+            (self.log_std,),
+            formula!(|log_std| log_std + V::constant(0.5 + LN_SQRT_TAU)),
+        );
+        Ok(())
+    }
+
+    /// Carries the gradients at the actions' log-densities, and at every entropy, back to `mean` and
+    /// `log_std`. The actions count as fixed.
+    pub fn backward(
+        &self,
+        mean_grad: &mut [T],
+        log_std_grad: &mut [T],
+        actions: &[T],
+        log_prob_grad: &[T],
+        entropy_grad: T,
+    ) -> Result<(), Error> {
+        check_len("mean_grad", mean_grad, self.mean.len())?;
+        check_len("log_std_grad", log_std_grad, self.mean.len())?;
+        check_len("actions", actions, self.mean.len())?;
+        check_len("log_prob_grad", log_prob_grad, self.mean.len())?;
+        simd::sweep_costly(
+            [mean_grad, log_std_grad],
+            (self.mean, self.log_std, actions, log_prob_grad, entropy_grad),
+            formula!(|[_, _], mean, log_std, action, grad, entropy_grad| {
+                let precision = exp(-log_std);
+                let z = (action - mean) * precision;
+                [grad * z * precision, z.mul_add(z, -V::one()).mul_add(grad, entropy_grad)]
+            }),
+        );
+        Ok(())
+    }
+}
+
 /// A draw from SAC's policy: `tanh(mean + exp(log_std)·noise)`, with standard normal `noise`.
 ///
 /// `log_std` is clamped from −20 to 2, as in Stable-Baselines3.

@@ -28,20 +28,30 @@
 //! ```
 
 mod adam;
+mod categorical;
 mod clip;
 mod gaussian;
 mod loss;
 mod mlp;
+#[cfg(feature = "safetensors")]
+pub(crate) mod naming;
 mod pass;
+#[cfg(feature = "safetensors")]
+mod sequential;
 mod sgd;
 
 pub use adam::{Adam, AdamConfig, WeightDecay};
+pub use categorical::Categorical;
 pub use clip::clip_gradient_norm;
-pub use gaussian::SquashedGaussian;
+pub use gaussian::{Gaussian, SquashedGaussian};
 pub(crate) use loss::{Penalty, penalize};
 pub use loss::{huber, mse};
 pub use mlp::{Hidden, Mlp};
+#[cfg(feature = "safetensors")]
+pub use naming::MAX_LAYERS;
 pub use pass::Pass;
+#[cfg(feature = "safetensors")]
+pub use sequential::Sequential;
 pub use sgd::{Sgd, SgdConfig};
 
 use crate::real::Float;

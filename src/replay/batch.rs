@@ -59,7 +59,7 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     /// Checks that the rows suit a buffer of this shape.
-    pub(super) fn check(&self, shape: Shape) -> Result<(), Error> {
+    pub(crate) fn check(&self, shape: Shape) -> Result<(), Error> {
         let Self {
             observations,
             actions,

@@ -25,11 +25,15 @@
 //! ```
 
 mod batch;
+mod prioritized;
 mod ring;
+mod sum_tree;
 
 pub use batch::Batch;
+pub use prioritized::{PrioritizedReplay, Priority};
 use rand_core::Rng;
 pub use ring::Replay;
+pub use sum_tree::SumTree;
 
 use crate::error::{check_at_least, check_at_most};
 use crate::{Error, Real};

@@ -97,9 +97,7 @@ impl<'a, T: Real> Replay<'a, T> {
             else {
                 continue;
             };
-            let put = |column: &mut [T], values: &[T]| {
-                memory::copy(column.get_mut(row * values.len()..).unwrap_or_default(), values)
-            };
+            let put = |column: &mut [T], values: &[T]| _ = memory::put(column, row, values);
             put(batch.observations, step.observation);
             put(batch.actions, action);
             put(batch.next_observations, step.next_observation);

@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 
 use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
+use super::narrow::{Interleave, transpose_rows};
 use super::pair::{Four, Pair};
 use crate::Real;
 use crate::real::inline_always;
@@ -112,14 +113,6 @@ impl<T: Real> Ymm<T> {
             by_type!(_mm256_cmp_ps::<PREDICATE>, _mm256_cmp_pd::<PREDICATE>, self, other)
         }
 
-        /// Alternates the lanes of two registers within each 128-bit half.
-        fn interleave(self, other: Self) -> (Self, Self) {
-            (
-                by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
-                by_type!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other),
-            )
-        }
-
         /// Both registers' low halves, and both registers' high halves.
         fn regroup_halves(self, other: Self) -> (Self, Self) {
             (
@@ -128,16 +121,18 @@ impl<T: Real> Ymm<T> {
             )
         }
 
-        fn add_interleaved(self, other: Self) -> Self {
-            let (low, high) = self.interleave(other);
-            low + high
-        }
-
         fn first_lanes<const N: usize>(self) -> [T; N] {
             const { assert!(N <= 4) };
             // SAFETY: a register holds at least four lanes.
             unsafe { core::mem::transmute_copy(&self.0) }
         }
+    }
+}
+
+impl<T: Real> Interleave for Ymm<T> {
+    #[inline(always)]
+    fn interleave(self, other: Self) -> (Self, Self) {
+        (by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other), by_type!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other))
     }
 }
 
@@ -192,13 +187,7 @@ impl<T: Real> Register for Ymm<T> {
                     let low = from.add(row * from_stride + side * half);
                     _mm256_loadu2_m128(low.add(half * from_stride).cast(), low.cast())
                 }));
-                if T::IS_F32 {
-                    let (even, odd) = (rows[0].interleave(rows[2]), rows[1].interleave(rows[3]));
-                    (rows[0], rows[1]) = even.0.interleave(odd.0);
-                    (rows[2], rows[3]) = even.1.interleave(odd.1);
-                } else {
-                    (rows[0], rows[1]) = rows[0].interleave(rows[1]);
-                }
+                let rows = transpose_rows(rows);
                 // SAFETY: the caller vouches for the square that is written.
                 unroll!(row < Self::WIDTH / 2 => unsafe { rows[row].store(to.add((side * half + row) * to_stride)) });
             });

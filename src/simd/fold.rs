@@ -107,6 +107,11 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const SUM: bo
 }
 
 #[inline]
+pub(crate) fn total<T: Real>(values: &[T]) -> T {
+    sum((values,), formula!(|[sum], x| [sum + x]))
+}
+
+#[inline]
 pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     sum((a, b), formula!(|[sum], a, b| [a.mul_add(b, sum)]))
 }

@@ -103,10 +103,30 @@ pub(crate) trait Register: Lanes {
     /// Fills the first `count` lanes, from 1 to `WIDTH`, and zeroes the others.
     /// # Safety
     /// `count` values must be readable.
-    unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self;
+    #[inline(always)]
+    unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self {
+        let mut lanes = [Self::Scalar::ZERO; 8];
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that `lanes` covers a register.
+        unsafe {
+            if Self::WIDTH == 1 || count == Self::WIDTH {
+                return Self::load(from);
+            }
+            unroll!(lane < Self::WIDTH - 1 => if lane < count { lanes[lane] = *from.add(lane) });
+            Self::load(lanes.as_ptr())
+        }
+    }
+
     /// # Safety
     /// `count` values, from 1 to `WIDTH`, must be writable.
-    unsafe fn store_first(self, to: *mut Self::Scalar, count: usize);
+    #[inline(always)]
+    unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
+        let mut lanes = [Self::Scalar::ZERO; 8];
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that `lanes` covers a register.
+        unsafe {
+            self.store(lanes.as_mut_ptr());
+            unroll!(lane < Self::WIDTH => if lane == 0 || lane < count { *to.add(lane) = lanes[lane] });
+        }
+    }
 
     /// # Safety
     /// `count` flags, from 1 to `WIDTH`, must be readable.
@@ -139,6 +159,14 @@ pub(crate) trait Vector: Register {
     fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
     /// The sum of the lanes of each vector.
     fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
+}
+
+/// `a + b` as rounded, and what the rounding lost.
+#[inline(always)]
+pub(crate) fn exact_sum<V: Lanes>(a: V, b: V) -> (V, V) {
+    let sum = a + b;
+    let b_part = sum - a;
+    (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
 /// `c₀ + x·(c₁ + x·(…))`, unrolled in the source.

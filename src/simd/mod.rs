@@ -36,7 +36,11 @@ macro_rules! choose {
 }
 
 // Without `sse2`, an x86-64 target is soft-float.
-choose!(native: avx2 if all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"));
+choose!(native:
+    avx2 if all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"),
+    neon if all(feature = "neon", target_arch = "aarch64", target_feature = "neon", target_endian = "little"),
+    simd128 if all(feature = "simd128", target_arch = "wasm32", target_feature = "simd128")
+);
 choose!(wide: avx512 if all(feature = "avx512", target_arch = "x86_64", target_feature = "sse2"));
 
 mod absent;
@@ -46,6 +50,7 @@ mod fold;
 #[cfg(test)]
 pub(crate) mod guarded;
 mod lanes;
+mod narrow;
 mod operand;
 mod pair;
 mod portable;
@@ -59,11 +64,11 @@ pub(crate) use copy::{Runs, copy_runs};
 pub(crate) use dispatch::testing;
 pub(crate) use dispatch::{Kernel, run};
 pub use dispatch::{backend, vector_bits};
-pub(crate) use fold::{check_moderate, dot, largest, largest_on, max_on, sum, sum_on};
-pub(crate) use lanes::{Lanes, Vector, polynomial};
+pub(crate) use fold::{check_moderate, dot, largest, largest_on, max_on, sum, sum_on, total};
+pub(crate) use lanes::{Lanes, Vector, exact_sum, polynomial};
 pub(crate) use operand::{Blend, Operand, Total};
 pub(crate) use portable::{Scalar, sqrt};
 pub(crate) use product::{Finish, Form, Matrix, multiply};
 pub(crate) use round_trip::round_trip;
-pub(crate) use sweep::{Formula, formula, map, map_costly, sweep, sweep_costly, sweep_on};
+pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};
 pub(crate) use threads::for_row_groups;

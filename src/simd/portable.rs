@@ -86,16 +86,6 @@ impl<T: Real> Register for Scalar<T> {
     inline_always! {
         fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
 
-        unsafe fn load_first(from: *const T, _: usize) -> Self {
-            // SAFETY: the count is 1.
-            unsafe { Self::load(from) }
-        }
-
-        unsafe fn store_first(self, to: *mut T, _: usize) {
-            // SAFETY: the count is 1.
-            unsafe { self.store(to) }
-        }
-
         unsafe fn transpose(to: *mut T, _: usize, from: *const T, _: usize) {
             // SAFETY: each square is one value.
             unsafe { *to = *from }

@@ -63,6 +63,11 @@ pub(crate) fn map_costly<T: Real, const N: usize>(
 }
 
 #[inline]
+pub(crate) fn scale<T: Real>(values: &mut [T], factor: T) {
+    sweep([values], (factor,), formula!(|[x], factor| [x * factor]));
+}
+
+#[inline]
 pub(crate) fn sweep<T: Real, const M: usize, const N: usize>(
     outputs: [&mut [T]; M],
     operands: impl Operands<T, N>,

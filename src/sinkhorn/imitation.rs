@@ -2,8 +2,7 @@
 
 use super::{Options, Sinkhorn, Solution};
 use crate::error::{Domain, check_at_least, check_at_most, count_rows};
-use crate::simd::{self, formula};
-use crate::{Error, Real};
+use crate::{Error, Real, simd};
 
 /// The settings of [`Sinkhorn::imitation_rewards`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +42,7 @@ impl<T: Real, const ROWS: usize, const COLS: usize> Sinkhorn<T, ROWS, COLS> {
         let (a, b) = (a.get(..rows).unwrap_or_default(), b.get(..columns).unwrap_or_default());
         let solution = self.solve(cost, a, b, settings.epsilon, &settings.options)?;
         solution.row_costs(rewards, cost)?;
-        simd::sweep([rewards], (settings.scale,), formula!(|[cost], scale| [-scale * cost]));
+        simd::scale(rewards, -settings.scale);
         Ok(solution)
     }
 }

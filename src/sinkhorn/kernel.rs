@@ -3,7 +3,7 @@
 use super::problem::{CostRange, Form, Problem};
 use super::work::Work;
 use crate::math::lanewise::{exp, ln};
-use crate::simd::{self, Kernel, Lanes, Vector, formula, largest_on, sweep_on};
+use crate::simd::{self, Kernel, Vector, exact_sum, formula, largest_on, sweep_on};
 use crate::{Error, Real, memory};
 
 /// Costs that span at most this many ε need no potentials.
@@ -118,14 +118,6 @@ impl<T: Real> Work<'_, T> {
             }),
         );
     }
-}
-
-/// `a + b` as rounded, and what the rounding lost.
-#[inline(always)]
-fn exact_sum<V: Lanes>(a: V, b: V) -> (V, V) {
-    let sum = a + b;
-    let b_part = sum - a;
-    (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
 /// `max(g − cost)` over a row of loaded costs.

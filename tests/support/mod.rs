@@ -6,7 +6,7 @@ pub mod transport;
 
 use policy_kernels::Real;
 use policy_kernels::replay::{Action, Transition};
-use rand_core::{Infallible, SeedableRng, TryRng};
+use rand_core::SeedableRng;
 pub use rand_xoshiro::Xoshiro128PlusPlus as Random;
 use serde_json::Value;
 
@@ -77,28 +77,6 @@ pub fn transition<'a, T>(
         next_observation: observation,
         terminated: false,
         truncated: false,
-    }
-}
-
-/// A linear congruential generator, which is short enough to have a twin in `fixtures/updates.py`.
-/// Its `f32` draws are its `f64` draws, cut short.
-pub struct Draws(pub u64);
-
-impl TryRng for Draws {
-    type Error = Infallible;
-
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        Ok(self.0)
-    }
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok((self.try_next_u64()? >> 32) as u32)
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
 }
 

@@ -103,10 +103,11 @@ mod tests {
 
     #[test]
     fn powers_and_logarithms_are_within_their_tables_error() {
+        // Interpolation is off by up to 0.92e-6 and 2.75e-6, and truncation adds up to 0.17e-6 and 0.24e-6.
         let unit = f64::from(1 << POWER_BITS);
         for x in spread() {
             let power = (-f64::from(x) / unit).exp2() * f64::from(WHOLE);
-            assert!((f64::from(exp2_negative(x)) - power).abs() <= 1e-6 * power + 1.0, "{x}");
+            assert!((f64::from(exp2_negative(x)) - power).abs() <= 1.1e-6 * power + 1.0, "{x}");
             assert!((f64::from(log2(x)) / unit - f64::from(x.max(1)).log2()).abs() < 3e-6, "{x}");
         }
     }

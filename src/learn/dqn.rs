@@ -1,0 +1,211 @@
+//! Double DQN (van Hasselt et al., 2016).
+
+use rand_core::Rng;
+
+use super::model::{Backprop, Part, Parts};
+use super::off_policy::TdFit;
+use super::{Algorithm, Discrete, Model, Policy, Shape};
+use crate::error::{Domain, check_at_least, check_at_most};
+use crate::memory::{self, area};
+use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
+use crate::replay::{Action, Batch, Experience, Transition};
+use crate::{Error, Real, random, simd};
+
+/// DQN's settings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DqnConfig<T> {
+    /// The discount, 0.99 by default.
+    pub gamma: T,
+    /// How far the target moves when it does, 0.005 by default. At 1 it is a copy.
+    pub tau: T,
+    /// The target moves once in this many updates, 1 by default.
+    pub target_interval: u32,
+    /// Its rate is 1e-4 by default.
+    pub optimizer: AdamConfig<T>,
+    /// The bound on the gradient's norm, 10 by default.
+    pub max_gradient_norm: T,
+}
+
+impl<T: Real> Default for DqnConfig<T> {
+    fn default() -> Self {
+        Self {
+            gamma: T::of(0.99),
+            tau: T::of(0.005),
+            target_interval: 1,
+            optimizer: AdamConfig::new(T::of(1e-4)),
+            max_gradient_norm: T::of(10.0),
+        }
+    }
+}
+
+impl<T: Real> DqnConfig<T> {
+    fn check(&self) -> Result<(), Error> {
+        Domain::Unit.check("gamma", self.gamma)?;
+        Domain::Unit.check("tau", self.tau)?;
+        check_at_least("target_interval", self.target_interval as usize, 1)?;
+        Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
+        self.optimizer.check()
+    }
+}
+
+/// What one update of [`Dqn`] measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct DqnLosses<T> {
+    /// The mean Huber loss of the chosen actions' values.
+    pub value: T,
+    /// The gradient's norm, before clipping.
+    pub gradient_norm: T,
+}
+
+/// Double DQN, for discrete actions.
+///
+/// Its one network has the shape's `actor` layers, and an output for each action. Its replay buffer
+/// has the shape [`Shape::discrete_replay`].
+#[derive(Debug)]
+pub struct Dqn<'a, T> {
+    /// May change between updates.
+    pub config: DqnConfig<T>,
+    shape: Shape<'a>,
+    model: Model<'a, T>,
+    scratch: &'a mut [T],
+}
+
+impl<'a, T: Real> Dqn<'a, T> {
+    /// The memory needed for a learner of this shape.
+    pub const fn memory_len(shape: &Shape<'_>) -> usize {
+        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
+    }
+
+    /// A learner with freshly drawn weights.
+    pub fn new(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        config: DqnConfig<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        config.check()?;
+        shape.check::<T>(None)?;
+        let (model, scratch) = Model::new(
+            memory,
+            Algorithm::Dqn,
+            parts(&shape),
+            None,
+            &Self::scratch_lens(&shape),
+            rng,
+        )?;
+        Ok(Self { config, shape, model, scratch })
+    }
+
+    /// The action of greatest value.
+    pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
+        self.model.policy(Discrete)?.act(observation, self.scratch)
+    }
+
+    /// That action, or with probability `epsilon` a random one.
+    pub fn explore(
+        &mut self,
+        observation: &[T],
+        epsilon: T,
+        rng: &mut impl Rng,
+    ) -> Result<usize, Error> {
+        Domain::Unit.check("epsilon", epsilon)?;
+        let best = self.act(observation)?;
+        Ok(if random::unit::<T>(rng) < epsilon {
+            random::index(self.shape.actions, rng)
+        } else {
+            best
+        })
+    }
+
+    /// Puts a transition in `replay`, and shows it to the normaliser.
+    pub fn store(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        transition: Transition<'_, T>,
+    ) -> Result<(), Error> {
+        match transition.action {
+            Action::Discrete(action) => check_at_most("action", action, self.shape.actions - 1)?,
+            Action::Continuous(stored) => Discrete::check_stored(stored, self.shape.actions)?,
+        }
+        self.model.store(replay, transition)
+    }
+
+    /// Draws a batch and steps the network. When it is its turn, the target follows.
+    pub fn update(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        rng: &mut impl Rng,
+    ) -> Result<DqnLosses<T>, Error> {
+        self.config.check()?;
+        let (shape, config, q) = (self.shape, self.config, self.shape.actor(self.shape.actions));
+        let [batch, activations, fit, best, values, output_grad, gradient, scratch] =
+            memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let batch =
+            self.model.draw_batch(batch, shape.discrete_replay(shape.batch), replay, rng)?;
+        Discrete::check_stored(batch.actions, shape.actions)?;
+        let targets_turn = self.model.is_due(config.target_interval);
+        let [mut network, ..] = self.model.split();
+
+        // The network picks the next action, and its target values it.
+        let next = q.forward(activations, network.weights, batch.next_observations)?.output();
+        best.iter_mut()
+            .zip(next.chunks(shape.actions.max(1)))
+            .for_each(|(best, row)| *best = T::from_count(Discrete::best(row)));
+        Discrete::pick(
+            values,
+            q.forward(activations, network.target, batch.next_observations)?.output(),
+            best,
+        );
+        let mut fit = TdFit::new(fit, &batch, values, config.gamma, Penalty::huber(T::ONE))?;
+
+        let pass = q.forward(activations, network.weights, batch.observations)?;
+        Discrete::pick(values, pass.output(), batch.actions);
+        let (loss, value_grad) = fit.loss(values)?;
+        for (row, (action, &grad)) in
+            output_grad.chunks_mut(shape.actions.max(1)).zip(batch.actions.iter().zip(value_grad))
+        {
+            row.iter_mut().enumerate().for_each(|(column, cell)| {
+                *cell = if column == action.to_count() { grad } else { T::ZERO }
+            });
+        }
+        let mut backprop = Backprop { gradient, scratch };
+        let gradient = backprop.run(&pass, output_grad)?;
+        let gradient_norm = clip_gradient_norm(gradient, config.max_gradient_norm)?;
+        simd::check_moderate("gradient", gradient)?;
+
+        fit.report(replay, &batch)?;
+        network.step(gradient, &config.optimizer);
+        if targets_turn {
+            network.follow(config.tau)?;
+        }
+        self.model.count_update();
+        Ok(DqnLosses { value: loss, gradient_norm })
+    }
+
+    /// The network alone, as it is now.
+    pub fn policy(&self) -> Result<Policy<'_, T, Discrete>, Error> {
+        self.model.policy(Discrete)
+    }
+
+    super::model_accessors!();
+
+    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
+        let (q, batch) = (shape.actor(shape.actions), shape.batch);
+        [
+            Batch::<T>::memory_len(shape.discrete_replay(batch)),
+            q.activation_len(batch),
+            TdFit::<T>::memory_len(batch),
+            batch,
+            batch,
+            area(batch, shape.actions),
+            q.trainable_len(),
+            q.scratch_len(batch),
+        ]
+    }
+}
+
+const fn parts<'a>(shape: &Shape<'a>) -> Parts<'a> {
+    [Part::WithTarget(shape.actor(shape.actions)), Part::UNUSED, Part::UNUSED, Part::UNUSED]
+}

@@ -1,0 +1,281 @@
+//! Proximal Policy Optimization (Schulman et al., 2017), with the clipped objective.
+
+mod head;
+mod rollout;
+mod update;
+
+use rand_core::Rng;
+pub use rollout::{Outcome, Rollout};
+use update::Trainer;
+
+use super::model::{Part, Parts};
+use super::{Algorithm, Bounds, Continuous, Discrete, Model, Policy, Shape};
+use crate::error::{Domain, check_at_least, check_len};
+use crate::nn::{AdamConfig, Categorical, Gaussian};
+use crate::{Error, Real, memory, random, replay};
+
+/// PPO's settings. The defaults are those of Stable-Baselines3.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PpoConfig<T> {
+    /// The discount, 0.99 by default.
+    pub gamma: T,
+    /// GAE's λ, 0.95 by default.
+    pub lambda: T,
+    /// How far a probability ratio may move from 1 and still gain, 0.2 by default.
+    pub clip_range: T,
+    /// The passes over a rollout in one update, 10 by default.
+    pub epochs: u32,
+    /// The weight of the entropy bonus, 0 by default.
+    pub entropy_weight: T,
+    /// The weight of the value loss, 0.5 by default.
+    pub value_weight: T,
+    /// The bound on the norm of the whole gradient, 0.5 by default.
+    pub max_gradient_norm: T,
+    /// Whether to standardise each minibatch's advantages, as by default.
+    pub standardize_advantages: bool,
+    /// Its rate is 3e-4 and its epsilon 1e-5 by default.
+    pub optimizer: AdamConfig<T>,
+}
+
+impl<T: Real> Default for PpoConfig<T> {
+    fn default() -> Self {
+        Self {
+            gamma: T::of(0.99),
+            lambda: T::of(0.95),
+            clip_range: T::of(0.2),
+            epochs: 10,
+            entropy_weight: T::ZERO,
+            value_weight: T::of(0.5),
+            max_gradient_norm: T::of(0.5),
+            standardize_advantages: true,
+            optimizer: AdamConfig { epsilon: T::of(1e-5), ..AdamConfig::new(T::of(3e-4)) },
+        }
+    }
+}
+
+impl<T: Real> PpoConfig<T> {
+    fn check(&self) -> Result<(), Error> {
+        Domain::Unit.check("gamma", self.gamma)?;
+        Domain::Unit.check("lambda", self.lambda)?;
+        Domain::Positive.check("clip_range", self.clip_range)?;
+        check_at_least("epochs", self.epochs as usize, 1)?;
+        Domain::Finite.check("entropy_weight", self.entropy_weight)?;
+        Domain::NonNegative.check("value_weight", self.value_weight)?;
+        Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
+        self.optimizer.check()
+    }
+}
+
+/// What one update of [`Ppo`] measured, as means over its minibatches.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct PpoLosses<T> {
+    /// Minus the clipped objective.
+    pub policy: T,
+    /// The critic's mean squared error.
+    pub value: T,
+    /// The policy's entropy.
+    pub entropy: T,
+    /// An estimate of the KL divergence from the policy that acted.
+    pub divergence: T,
+    /// The minibatches that took no step, because their gradient overflowed.
+    pub skipped: u32,
+}
+
+/// PPO, for [`Continuous`] or [`Discrete`] actions.
+///
+/// Its [weights](Model::weights) are the actor's, the critic's, and for continuous actions the log
+/// standard deviations. The shape's `batch` is that of a minibatch.
+#[derive(Debug)]
+pub struct Ppo<'a, T, Actions = Continuous<'a, T>> {
+    /// May change between updates.
+    pub config: PpoConfig<T>,
+    shape: Shape<'a>,
+    actions: Actions,
+    model: Model<'a, T>,
+    scratch: &'a mut [T],
+}
+
+impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
+    /// The memory needed for a learner of this shape, with actions of either kind.
+    pub const fn memory_len(shape: &Shape<'_>) -> usize {
+        Model::<T>::learner_len(&parts(shape, true), &Trainer::<T>::lens(shape))
+    }
+
+    fn new(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        (actions, bounds): (Actions, Option<Bounds<'a, T>>),
+        config: PpoConfig<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        config.check()?;
+        shape.check(bounds.as_ref())?;
+        let (mut model, scratch) = Model::new(
+            memory,
+            Algorithm::Ppo,
+            parts(&shape, bounds.is_some()),
+            bounds,
+            &Trainer::<T>::lens(&shape),
+            rng,
+        )?;
+        // A small last layer makes the first policy nearly the same everywhere, which helps it explore.
+        let actor = shape.actor(shape.actions);
+        let [first, ..] = model.split();
+        first
+            .weights
+            .iter_mut()
+            .rev()
+            .take(actor.layer(actor.depth() - 1).len())
+            .for_each(|weight| *weight *= T::of(0.01));
+        Ok(Self { config, shape, actions, model, scratch })
+    }
+
+    /// Finishes the step that `explore` began, and shows it to the normaliser.
+    pub fn store(
+        &mut self,
+        rollout: &mut Rollout<'_, T>,
+        outcome: Outcome<'_, T>,
+    ) -> Result<(), Error> {
+        rollout.check(self.rollout_shape())?;
+        rollout.finish_step(outcome, &mut self.model.normalizer)
+    }
+
+    /// Learns from the steps in `rollout`, which need not be full, and empties it.
+    pub fn update(
+        &mut self,
+        rollout: &mut Rollout<'_, T>,
+        rng: &mut impl Rng,
+    ) -> Result<PpoLosses<T>, Error> {
+        self.config.check()?;
+        rollout.check(self.rollout_shape())?;
+        check_at_least("steps in the rollout", rollout.len(), 1)?;
+        let trainer = Trainer {
+            shape: self.shape,
+            config: self.config,
+            steps: self.rollout_shape(),
+            parts: self.model.split(),
+            memory: self.scratch,
+        };
+        let losses = trainer.run(rollout, rng)?;
+        rollout.clear();
+        self.model.count_update();
+        Ok(losses)
+    }
+
+    /// The actor alone, as it is now.
+    pub fn policy(&self) -> Result<Policy<'_, T, Actions>, Error> {
+        self.model.policy(self.actions)
+    }
+
+    super::model_accessors!();
+
+    fn rollout_shape(&self) -> replay::Shape {
+        if self.model.bounds.is_some() {
+            self.shape.replay(1)
+        } else {
+            self.shape.discrete_replay(1)
+        }
+    }
+
+    /// The actor's outputs, and twice as much spare memory.
+    fn look<'s>(
+        model: &'s Model<'a, T>,
+        scratch: &'s mut [T],
+        observation: &[T],
+    ) -> Result<(&'s [T], &'s mut [T]), Error> {
+        let policy = model.policy(())?;
+        let [acting, spare] = memory::split(
+            "memory",
+            scratch,
+            [policy.network().acting_len(), 2 * policy.network().outputs],
+        )?;
+        Ok((policy.outputs(observation, acting)?, spare))
+    }
+}
+
+impl<'a, T: Real> Ppo<'a, T> {
+    /// A learner with freshly drawn weights. Its rollout has the shape [`Shape::replay`].
+    pub fn continuous(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        bounds: Bounds<'a, T>,
+        config: PpoConfig<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        Self::new(memory, shape, (Continuous::Clipped(bounds), Some(bounds)), config, rng)
+    }
+
+    /// Writes the action to take when not exploring.
+    pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        self.model.policy(self.actions)?.act(action, observation, self.scratch)
+    }
+
+    /// Writes an action drawn from the policy, and begins a step in `rollout`.
+    pub fn explore(
+        &mut self,
+        action: &mut [T],
+        observation: &[T],
+        rollout: &mut Rollout<'_, T>,
+        rng: &mut impl Rng,
+    ) -> Result<(), Error> {
+        check_len("action", action, self.shape.actions)?;
+        rollout.check(self.rollout_shape()).and(rollout.check_room())?;
+        let (mean, spare) = Self::look(&self.model, self.scratch, observation)?;
+        let [noise, drawn] = memory::split("memory", spare, [mean.len(); 2])?;
+        let log_std = self
+            .model
+            .weights
+            .get(self.model.weights.len().saturating_sub(mean.len())..)
+            .unwrap_or_default();
+        random::fill_normal(noise, rng);
+        Gaussian::new(mean, log_std)?.sample(drawn, noise)?;
+        Domain::Moderate.check_all("the drawn action", drawn)?;
+        rollout.begin_step(observation, drawn);
+        memory::copy(action, drawn);
+        self.actions.finish(action);
+        Ok(())
+    }
+}
+
+impl<'a, T: Real> Ppo<'a, T, Discrete> {
+    /// A learner with freshly drawn weights. Its rollout has the shape [`Shape::discrete_replay`].
+    pub fn discrete(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        config: PpoConfig<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        Self::new(memory, shape, (Discrete, None), config, rng)
+    }
+
+    /// The most likely action.
+    pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
+        self.model.policy(Discrete)?.act(observation, self.scratch)
+    }
+
+    /// Draws an action from the policy, and begins a step in `rollout`.
+    pub fn explore(
+        &mut self,
+        observation: &[T],
+        rollout: &mut Rollout<'_, T>,
+        rng: &mut impl Rng,
+    ) -> Result<usize, Error> {
+        rollout.check(self.rollout_shape()).and(rollout.check_room())?;
+        let (logits, spare) = Self::look(&self.model, self.scratch, observation)?;
+        let action = Categorical::new(spare, logits, logits.len())?.sample(0, rng)?;
+        rollout.begin_step(observation, &[T::from_count(action)]);
+        Ok(action)
+    }
+}
+
+const fn parts<'a>(shape: &Shape<'a>, continuous: bool) -> Parts<'a> {
+    let log_std = Part::Vector(if continuous { shape.actions } else { 0 });
+    [
+        Part::Network(shape.actor(shape.actions)),
+        Part::Network(shape.value_function()),
+        log_std,
+        Part::UNUSED,
+    ]
+}

@@ -1,0 +1,220 @@
+//! PPO's update: advantages for the whole rollout, then epochs of shuffled minibatches.
+
+use rand_core::Rng;
+
+use super::head::Head;
+use super::{PpoConfig, PpoLosses, Rollout};
+use crate::learn::Shape;
+use crate::learn::model::PartStates;
+use crate::math::lanewise::exp;
+use crate::memory::{self, area, max, put};
+use crate::nn::{clip_gradient_norm, mse};
+use crate::replay::{self, Batch};
+use crate::simd::{self, Lanes, formula};
+use crate::{Error, Real, random, returns};
+
+pub(super) struct Trainer<'a, T> {
+    pub(super) shape: Shape<'a>,
+    pub(super) config: PpoConfig<T>,
+    /// The widths of a rollout's rows.
+    pub(super) steps: replay::Shape,
+    pub(super) parts: PartStates<'a, T>,
+    pub(super) memory: &'a mut [T],
+}
+
+/// For each step of a rollout: the log-probability of its action when it was drawn, its advantage,
+/// and its value target.
+type Estimates<'a, T> = [&'a [T]; 3];
+
+impl<T: Real> Trainer<'_, T> {
+    pub(super) const fn lens(shape: &Shape<'_>) -> [usize; 8] {
+        let (actor, critic, batch) =
+            (shape.actor(shape.actions), shape.value_function(), shape.batch);
+        [
+            area(batch, shape.observations),
+            area(batch, shape.actions),
+            area(batch, 5),
+            max(actor.activation_len(batch), critic.activation_len(batch)),
+            Head::<T>::memory_len(batch, shape.actions),
+            area(batch, shape.actions),
+            memory::sum(&[actor.trainable_len(), critic.trainable_len(), shape.actions]),
+            max(actor.scratch_len(batch), critic.scratch_len(batch)),
+        ]
+    }
+
+    pub(super) fn run(
+        mut self,
+        rollout: &mut Rollout<'_, T>,
+        rng: &mut impl Rng,
+    ) -> Result<PpoLosses<T>, Error> {
+        let (order, steps, estimates) = self.estimate(rollout)?;
+        self.epochs(order, steps, estimates, rng)
+    }
+
+    /// The weights have not changed since the rollout began, so it is all evaluated here, in batches.
+    /// The first slice that it returns is spare.
+    fn estimate<'r, 'm>(
+        &mut self,
+        rollout: &'r mut Rollout<'m, T>,
+    ) -> Result<(&'r mut [T], &'r Batch<'m, T>, Estimates<'r, T>), Error> {
+        let (shape, len, [actor, critic, log_std, _]) = (self.shape, rollout.len(), &self.parts);
+        let [_, _, _, activations, head, ..] = memory::carve(self.memory, Self::lens(&shape))?;
+        let [log_probs, advantages, values, next_values] =
+            rollout.columns.each_mut().map(|column| column.get_mut(..len).unwrap_or_default());
+        let (steps, batch) = (&mut rollout.steps, shape.batch.max(1));
+
+        for (index, log_probs) in log_probs.chunks_mut(batch).enumerate() {
+            let (start, rows) = (index * batch, log_probs.len());
+            let rows_of = |all, width| {
+                <[T]>::get(all, start * width..(start + rows) * width).unwrap_or_default()
+            };
+            let seen = rows_of(steps.observations, shape.observations);
+            let outputs =
+                shape.actor(shape.actions).forward(activations, actor.weights, seen)?.output();
+            Head::new(head, outputs, rows, log_std.weights)?
+                .evaluate(log_probs, rows_of(steps.actions, self.steps.actions))?;
+            for (values, seen) in [
+                (&mut *values, seen),
+                (&mut *next_values, rows_of(steps.next_observations, shape.observations)),
+            ] {
+                let found =
+                    shape.value_function().forward(activations, critic.weights, seen)?.output();
+                memory::copy(values.get_mut(start..).unwrap_or_default(), found);
+            }
+        }
+        let targets = memory::first("rollout", steps.weights, len)?;
+        let flags = [&*steps.terminated, &*steps.truncated];
+        returns::estimate_advantages(
+            [advantages, targets],
+            [steps.rewards, values, next_values],
+            flags,
+            self.config.gamma,
+            self.config.lambda,
+        );
+        crate::Domain::Finite.check_all("the advantages", advantages)?;
+        Ok((values, steps, [log_probs, advantages, steps.weights]))
+    }
+
+    fn epochs(
+        &mut self,
+        order: &mut [T],
+        steps: &Batch<'_, T>,
+        estimates: Estimates<'_, T>,
+        rng: &mut impl Rng,
+    ) -> Result<PpoLosses<T>, Error> {
+        let (mut totals, mut taken, mut skipped) = ([T::ZERO; 4], 0, 0_u32);
+        for _ in 0..self.config.epochs {
+            random::fill_permutation(order, rng);
+            for rows in order.chunks(self.shape.batch.max(1)) {
+                match self.step(rows, steps, estimates) {
+                    Ok(losses) => {
+                        (totals, taken) =
+                            (core::array::from_fn(|i| totals[i] + losses[i]), taken + 1)
+                    }
+                    Err(Error::Value { .. }) => skipped = skipped.saturating_add(1),
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        let [policy, value, entropy, divergence] = totals.map(|total| total / T::from_count(taken));
+        Ok(PpoLosses { policy, value, entropy, divergence, skipped })
+    }
+
+    /// One gradient step. It changes nothing if a number overflows.
+    fn step(
+        &mut self,
+        rows: &[T],
+        steps: &Batch<'_, T>,
+        estimates: Estimates<'_, T>,
+    ) -> Result<[T; 4], Error> {
+        let (shape, config, count) = (self.shape, self.config, T::from_count(rows.len()));
+        let (actor, critic) = (shape.actor(shape.actions), shape.value_function());
+        let [seen, actions, columns, activations, head, output_grad, gradient, scratch] =
+            memory::carve(self.memory, Self::lens(&shape))?;
+        let [old_log_probs, advantages, targets, log_probs, row_grad] =
+            memory::split("memory", columns, [rows.len(); 5])?;
+        let seen = gather(seen, steps.observations, shape.observations, rows)?;
+        let actions = gather(actions, steps.actions, self.steps.actions, rows)?;
+        for (column, all) in
+            [&mut *old_log_probs, &mut *advantages, &mut *targets].into_iter().zip(estimates)
+        {
+            gather(column, all, 1, rows)?;
+        }
+        if config.standardize_advantages {
+            returns::standardize(advantages);
+        }
+        let gradient_lens =
+            [actor.trainable_len(), critic.trainable_len(), self.parts[2].weights.len()];
+        let gradient = memory::first("memory", gradient, memory::sum(&gradient_lens))?;
+        let [actor_grad, critic_grad, log_std_grad] =
+            memory::split("memory", gradient, gradient_lens)?;
+
+        // The actor maximises mean(min(ratio·A, clip(ratio)·A)), and its entropy.
+        let pass = actor.forward(activations, self.parts[0].weights, seen)?;
+        let mut head = Head::new(head, pass.output(), rows.len(), self.parts[2].weights)?;
+        let entropy = head.evaluate(log_probs, actions)? / count;
+        let ratios = (&*log_probs, &*old_log_probs, &*advantages, config.clip_range);
+        let policy_loss = -simd::sum(
+            ratios,
+            formula!(|[sum], new, old, advantage, clip| [
+                sum + surrogate(new - old, advantage, clip).0
+            ]),
+        ) / count;
+        let divergence = simd::sum(
+            (ratios.0, ratios.1),
+            formula!(|[sum], new, old| [sum + (exp(new - old) - V::one() - (new - old))]),
+        ) / count;
+        simd::map_costly(
+            row_grad,
+            (ratios.0, ratios.1, ratios.2, ratios.3, -T::ONE / count),
+            formula!(
+                |new, old, advantage, clip, share| surrogate(new - old, advantage, clip).1 * share
+            ),
+        );
+        let output_grad = memory::first("memory", output_grad, pass.output().len())?;
+        head.backward(
+            [output_grad, log_std_grad],
+            actions,
+            row_grad,
+            -config.entropy_weight / count,
+        )?;
+        pass.backward(actor_grad, output_grad, scratch)?;
+
+        let pass = critic.forward(activations, self.parts[1].weights, seen)?;
+        let value_loss = mse(row_grad, pass.output(), targets)?;
+        simd::scale(row_grad, config.value_weight);
+        pass.backward(critic_grad, row_grad, scratch)?;
+
+        clip_gradient_norm(gradient, config.max_gradient_norm)?;
+        simd::check_moderate("gradient", gradient)?;
+        for (part, gradient) in
+            self.parts.iter_mut().zip(memory::split("memory", gradient, gradient_lens)?)
+        {
+            part.step(gradient, &config.optimizer);
+        }
+        Ok([policy_loss, value_loss, entropy, divergence])
+    }
+}
+
+/// The clipped objective of one step, and its slope in the log-probability.
+#[inline(always)]
+fn surrogate<V: Lanes>(log_ratio: V, advantage: V, clip: V) -> (V, V) {
+    let ratio = exp(log_ratio);
+    let (free, clipped) =
+        (ratio * advantage, ratio.at_least(V::one() - clip).at_most(V::one() + clip) * advantage);
+    (free.at_most(clipped), V::select(clipped.lt(free), V::zero(), free))
+}
+
+/// Copies the `rows` of `all` to the start of `out`.
+fn gather<'o, T: Real>(
+    out: &'o mut [T],
+    all: &[T],
+    width: usize,
+    rows: &[T],
+) -> Result<&'o [T], Error> {
+    for (index, row) in rows.iter().enumerate() {
+        let start = row.to_count() * width;
+        put(out, index, all.get(start..start + width).unwrap_or_default());
+    }
+    Ok(memory::first("memory", out, rows.len() * width)?)
+}

@@ -1,0 +1,248 @@
+//! Twin Delayed DDPG (Fujimoto et al., 2018).
+
+use rand_core::Rng;
+
+use super::critics::{Critics, Verdict};
+use super::model::{Backprop, Part, Parts};
+use super::off_policy::{TdFit, penalty_for};
+use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
+use crate::error::{Domain, check_at_least, check_len};
+use crate::math::lanewise::tanh;
+use crate::memory::{self, area};
+use crate::nn::{AdamConfig, Penalty};
+use crate::replay::{Batch, Experience, Transition};
+use crate::simd::{self, formula};
+use crate::{Error, Real, math, random};
+
+/// TD3's settings. The defaults are those of Stable-Baselines3. Noise is in half-widths of the bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Td3Config<T> {
+    /// The discount, 0.99 by default.
+    pub gamma: T,
+    /// How far the targets move when they do, 0.005 by default.
+    pub tau: T,
+    /// For the actor and the critics. Its rate is 1e-3 by default.
+    pub optimizer: AdamConfig<T>,
+    /// The actor and the targets move once in this many updates, 2 by default.
+    pub policy_delay: u32,
+    /// The deviation of the noise that [`Td3::explore`] adds, 0.1 by default.
+    pub exploration_noise: T,
+    /// The deviation of the noise on the target's action, 0.2 by default.
+    pub target_noise: T,
+    /// The bound on that noise, 0.5 by default.
+    pub target_noise_clip: T,
+}
+
+impl<T: Real> Default for Td3Config<T> {
+    fn default() -> Self {
+        Self {
+            gamma: T::of(0.99),
+            tau: T::of(0.005),
+            optimizer: AdamConfig::new(T::of(1e-3)),
+            policy_delay: 2,
+            exploration_noise: T::of(0.1),
+            target_noise: T::of(0.2),
+            target_noise_clip: T::of(0.5),
+        }
+    }
+}
+
+impl<T: Real> Td3Config<T> {
+    fn check(&self) -> Result<(), Error> {
+        Domain::Unit.check("gamma", self.gamma)?;
+        Domain::Unit.check("tau", self.tau)?;
+        check_at_least("policy_delay", self.policy_delay as usize, 1)?;
+        Domain::NonNegative.check("exploration_noise", self.exploration_noise)?;
+        Domain::NonNegative.check("target_noise", self.target_noise)?;
+        Domain::NonNegative.check("target_noise_clip", self.target_noise_clip)?;
+        self.optimizer.check()
+    }
+}
+
+/// What one update of [`Td3`] measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Td3Losses<T> {
+    /// The sum of the two critics' mean squared errors.
+    pub critic: T,
+    /// `−mean(Q₁)`, if the actor moved: it was its turn, and its gradient did not overflow.
+    pub actor: Option<T>,
+}
+
+/// TD3, for continuous actions. Its [weights](Model::weights) are the actor's, then each critic's.
+#[derive(Debug)]
+pub struct Td3<'a, T> {
+    /// May change between updates.
+    pub config: Td3Config<T>,
+    shape: Shape<'a>,
+    bounds: Bounds<'a, T>,
+    model: Model<'a, T>,
+    scratch: &'a mut [T],
+}
+
+impl<'a, T: Real> Td3<'a, T> {
+    /// The memory needed for a learner of this shape.
+    pub const fn memory_len(shape: &Shape<'_>) -> usize {
+        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
+    }
+
+    /// A learner with freshly drawn weights.
+    pub fn new(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        bounds: Bounds<'a, T>,
+        config: Td3Config<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
+        config.check()?;
+        shape.check(Some(&bounds))?;
+        let (model, scratch) = Model::new(
+            memory,
+            Algorithm::Td3,
+            parts(&shape),
+            Some(bounds),
+            &Self::scratch_lens(&shape),
+            rng,
+        )?;
+        Ok(Self { config, shape, bounds, model, scratch })
+    }
+
+    /// Writes the action to take when not exploring.
+    pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        self.model.policy(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
+    }
+
+    /// Writes that action with noise added, as for training.
+    pub fn explore(
+        &mut self,
+        action: &mut [T],
+        observation: &[T],
+        rng: &mut impl Rng,
+    ) -> Result<(), Error> {
+        self.config.check()?;
+        check_len("action", action, self.shape.actions)?;
+        let outputs = self.model.policy(())?.outputs(observation, self.scratch)?;
+        noisy_actions(action, outputs, self.config.exploration_noise, T::INFINITY, rng);
+        self.bounds.stretch(action);
+        Ok(())
+    }
+
+    /// Puts a transition in `replay`, and shows it to the normaliser.
+    pub fn store(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        transition: Transition<'_, T>,
+    ) -> Result<(), Error> {
+        self.model.store(replay, transition)
+    }
+
+    /// Draws a batch and steps the critics. When it is their turn, the actor and the targets follow.
+    pub fn update(
+        &mut self,
+        replay: &mut impl Experience<T>,
+        rng: &mut impl Rng,
+    ) -> Result<Td3Losses<T>, Error> {
+        self.config.check()?;
+        let (shape, config, actor) =
+            (self.shape, self.config, self.shape.actor(self.shape.actions));
+        let [
+            batch,
+            activations,
+            actions,
+            critic_memory,
+            fit,
+            values,
+            action_grad,
+            gradient,
+            scratch,
+        ] = memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let batch = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
+        let actors_turn = self.model.is_due(config.policy_delay);
+        let [mut actor_state, first, second, _] = self.model.split();
+        let mut critics = Critics::new(critic_memory, shape, [first, second])?;
+        let mut backprop = Backprop { gradient, scratch };
+
+        // y = r + γ·min Q′(s′, π′(s′) + noise)
+        let next = actor.forward(activations, actor_state.target, batch.next_observations)?;
+        noisy_actions(actions, next.output(), config.target_noise, config.target_noise_clip, rng);
+        critics.target_values(values, batch.next_observations, actions)?;
+        let mut fit =
+            TdFit::new(fit, &batch, values, config.gamma, penalty_for(replay, Penalty::SQUARE))?;
+        let mut losses = Td3Losses {
+            critic: critics.learn(&batch, &mut fit, &mut backprop, &config.optimizer)?,
+            actor: None,
+        };
+        fit.report(replay, &batch)?;
+
+        if actors_turn {
+            let pass = actor.forward(activations, actor_state.weights, batch.observations)?;
+            math::tanh(actions, pass.output())?;
+            let loss = critics.judge(
+                action_grad,
+                batch.observations,
+                actions,
+                Verdict::First,
+                backprop.scratch,
+            )?;
+            math::tanh_backward_in_place(action_grad, actions)?;
+            let gradient = backprop.run(&pass, action_grad)?;
+            if simd::check_moderate("gradient", gradient).is_ok() {
+                actor_state.step(gradient, &config.optimizer);
+                losses.actor = Some(loss);
+            }
+            actor_state.follow(config.tau)?;
+            critics.follow(config.tau)?;
+        }
+        self.model.count_update();
+        Ok(losses)
+    }
+
+    /// The actor alone, as it is now.
+    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'a, T>>, Error> {
+        self.model.policy(Continuous::Squashed(self.bounds))
+    }
+
+    super::model_accessors!();
+
+    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 9] {
+        let (actor, actions) = (shape.actor(shape.actions), area(shape.batch, shape.actions));
+        let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor);
+        [
+            Batch::<T>::memory_len(shape.replay(shape.batch)),
+            actor.activation_len(shape.batch),
+            actions,
+            Critics::<T>::memory_len(shape),
+            TdFit::<T>::memory_len(shape.batch),
+            shape.batch,
+            actions,
+            gradient,
+            scratch,
+        ]
+    }
+}
+
+const fn parts<'a>(shape: &Shape<'a>) -> Parts<'a> {
+    let critic = Part::WithTarget(shape.q_function());
+    [Part::WithTarget(shape.actor(shape.actions)), critic, critic, Part::UNUSED]
+}
+
+/// Squashes the actor's outputs and adds clipped normal noise, staying within ±1.
+fn noisy_actions<T: Real>(
+    actions: &mut [T],
+    outputs: &[T],
+    deviation: T,
+    clip: T,
+    rng: &mut impl Rng,
+) {
+    random::fill_normal(actions, rng);
+    simd::sweep_costly(
+        [actions],
+        (outputs, deviation, clip),
+        formula!(|[noise], output, deviation, clip| {
+            [(tanh(output) + (noise * deviation).at_least(-clip).at_most(clip))
+                .at_least(-V::one())
+                .at_most(V::one())]
+        }),
+    );
+}

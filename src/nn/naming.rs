@@ -1,0 +1,182 @@
+//! Which tensors of a PyTorch state dict hold which of an MLP's parameters.
+
+use core::ops::Range;
+
+use super::{Hidden, Mlp};
+use crate::linalg::Activation;
+use crate::safetensors::{Cause, Error, File, Name, Record, Tensor, name};
+use crate::{Domain, Real};
+
+/// The most layers that a network in a file may have.
+pub const MAX_LAYERS: usize = 32;
+
+/// The names of a network's layers.
+#[derive(Clone, Copy)]
+pub(crate) struct Naming<'a> {
+    /// The prefix of the `nn.Sequential` that holds them.
+    pub(crate) body: &'a str,
+    /// Their positions in it. Where this ends, they go on as 0, 2, 4 and so on.
+    pub(crate) positions: &'a [u16],
+    /// The modules that share out the last layer's rows, if that is not in the body.
+    pub(crate) heads: &'a [&'a str],
+}
+
+/// One tensor, and its place among the parameters.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub(crate) name: Name,
+    pub(crate) rows: usize,
+    /// `None` for a vector.
+    pub(crate) columns: Option<usize>,
+    pub(crate) range: Range<usize>,
+}
+
+impl Slot {
+    fn shape(&self) -> heapless::Vec<usize, 2> {
+        match self.columns {
+            Some(columns) => heapless::Vec::from_array([self.rows, columns]),
+            None => heapless::Vec::from_array([self.rows]),
+        }
+    }
+
+    /// Checks that the file has this tensor, with numbers that a learner would accept.
+    pub(crate) fn check<T: Real>(&self, file: &File<'_>) -> Result<(), Error> {
+        file.get(&self.name)?.with_shape(&self.shape())?.check::<T>(Domain::Moderate)
+    }
+
+    pub(crate) fn read<T: Real>(&self, parameters: &mut [T], file: &File<'_>) -> Result<(), Error> {
+        file.get(&self.name)?.read(parameters.get_mut(self.range.clone()).unwrap_or_default())
+    }
+
+    pub(crate) fn record<'p, T: Real>(&self, parameters: &'p [T]) -> Result<Record<'p, T>, Error> {
+        Record::new(
+            &self.name,
+            &self.shape(),
+            parameters.get(self.range.clone()).unwrap_or_default(),
+        )
+    }
+}
+
+impl<'a> Naming<'a> {
+    /// The tensors of `mlp`, whose parameters begin at `start`.
+    pub(crate) fn slots(
+        self,
+        mlp: Mlp<'a>,
+        start: usize,
+    ) -> impl Iterator<Item = Result<Slot, Error>> + Clone {
+        let layers = mlp.layers().enumerate().scan(start, |next, (index, layer)| {
+            Some((index, layer, core::mem::replace(next, *next + layer.len())))
+        });
+        layers.flat_map(move |(index, layer, start)| {
+            let heads = if index + 1 == mlp.depth() { self.heads } else { &[] };
+            let (pieces, position) = (
+                heads.len().max(1),
+                self.positions.get(index).map_or(2 * index, |&position| position.into()),
+            );
+            let rows = layer.outputs / pieces;
+            (0..pieces).flat_map(move |piece| {
+                [("weight", Some(layer.inputs), start), ("bias", None, start + layer.weight_len())]
+                    .map(|(kind, columns, start)| {
+                        let name = match heads.get(piece) {
+                            Some(head) => name(format_args!("{head}.{kind}")),
+                            None => name(format_args!("{}{position}.{kind}", self.body)),
+                        };
+                        let len = rows * columns.unwrap_or(1);
+                        Ok(Slot {
+                            name: name?,
+                            rows,
+                            columns,
+                            range: start + piece * len..start + (piece + 1) * len,
+                        })
+                    })
+            })
+        })
+    }
+}
+
+/// A network's depth and widths, as a file has them.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Widths {
+    pub(crate) positions: heapless::Vec<u16, MAX_LAYERS>,
+    /// The inputs, then each layer's outputs.
+    sizes: heapless::Vec<usize, { MAX_LAYERS + 2 }>,
+}
+
+impl Widths {
+    pub(crate) fn find(file: &File<'_>, body: &str, heads: &[&str]) -> Result<Self, Error> {
+        let mut positions = heapless::Vec::<u16, MAX_LAYERS>::new();
+        file.for_each(|tensor| {
+            let position = tensor
+                .name
+                .strip_prefix(body)
+                .and_then(|rest| rest.strip_suffix(".weight")?.parse().ok());
+            let Some(position) = position else { return Ok(()) };
+            let place = positions.partition_point(|&earlier| earlier < position);
+            positions
+                .insert(place, position)
+                .map_err(|_| Cause::Unsupported("more than 32 layers").at(tensor.name))
+        })?;
+        if positions.is_empty() && heads.is_empty() {
+            return Err(Cause::Missing.at(&name(format_args!("{body}0.weight"))?));
+        }
+
+        let mut sizes = heapless::Vec::new();
+        let in_body =
+            positions.iter().map(|position| (name(format_args!("{body}{position}.weight")), 1));
+        for (weight, pieces) in in_body
+            .chain(heads.first().map(|head| (name(format_args!("{head}.weight")), heads.len())))
+        {
+            let weight = file.get(&weight?)?;
+            let &[outputs @ 1..=u32::MAX, inputs @ 1..=u32::MAX] = weight.shape.as_slice() else {
+                return Err(Cause::Unsupported("a layer other than nn.Linear").at(weight.name));
+            };
+            for size in
+                [inputs as usize, outputs as usize * pieces].into_iter().skip(sizes.len().min(1))
+            {
+                let _always_fits = sizes.push(size);
+            }
+        }
+        Ok(Self { positions, sizes })
+    }
+
+    pub(crate) fn mlp(&self, activation: Activation) -> Mlp<'_> {
+        match self.sizes.as_slice() {
+            [inputs, hidden @ .., outputs] => {
+                Mlp::new(*inputs, Hidden::new(hidden, activation), *outputs)
+            }
+            _ => Mlp::new(0, Hidden::new(&[], activation), 0),
+        }
+    }
+}
+
+/// Checks every slot, and that no other tensor for which `concerns` holds is in the file.
+pub(crate) fn check_slots<T: Real>(
+    file: &File<'_>,
+    slots: impl Iterator<Item = Result<Slot, Error>> + Clone,
+    concerns: impl Fn(&Tensor<'_>) -> bool,
+) -> Result<(), Error> {
+    file.for_each(|tensor| {
+        match concerns(&tensor) && !slots.clone().flatten().any(|slot| slot.name == tensor.name) {
+            true => Err(Cause::Unexpected.at(tensor.name)),
+            false => Ok(()),
+        }
+    })?;
+    slots.clone().try_for_each(|slot| slot?.check::<T>(file))
+}
+
+/// Checks the activation against the one that this crate notes in the files that it exports.
+pub(crate) fn check_activation(file: &File<'_>, activation: Activation) -> Result<(), Error> {
+    check_note(file, "activation", activation.name())
+}
+
+pub(crate) fn check_note(file: &File<'_>, key: &'static str, value: &str) -> Result<(), Error> {
+    let is_ours = file.metadata(WRITER.0) == Some(WRITER.1);
+    if is_ours && file.metadata(key).is_some_and(|noted| noted != value) {
+        Err(Cause::Mismatch(key).into())
+    } else {
+        Ok(())
+    }
+}
+
+/// Marks the metadata as this crate's, since another writer's keys may mean other things.
+pub(crate) const WRITER: (&str, &str) = ("writer", "policy-kernels");

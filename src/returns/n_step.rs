@@ -1,0 +1,77 @@
+//! N-step returns, in time that does not grow with `n`.
+
+use super::Trajectory;
+use crate::error::{check_at_least, check_len};
+use crate::{Error, Real};
+
+/// The discounted sum of each step's next `n` rewards, plus the discounted value that follows them.
+/// The sum stops early at the end of an episode or of the trajectory.
+pub fn n_step<T: Real>(
+    mut out: &mut [T],
+    steps: &Trajectory<'_, T>,
+    gamma: T,
+    n: usize,
+) -> Result<(), Error> {
+    steps.check(gamma)?;
+    check_len("out", out, steps.rewards.len())?;
+    check_at_least("n", n, 1)?;
+    let Trajectory { mut rewards, mut next_values, terminated, truncated } = *steps;
+    let mut flags = terminated.iter().zip(truncated);
+    while !out.is_empty() {
+        let end = flags
+            .by_ref()
+            .enumerate()
+            .find(|&(_, (&terminated, &truncated))| terminated || truncated);
+        let (len, terminated) =
+            end.map_or((out.len(), false), |(last, (&terminated, _))| (last + 1, terminated));
+        let episode = Episode {
+            rewards: rewards.split_off(..len).unwrap_or_default(),
+            next_values: next_values.split_off(..len).unwrap_or_default(),
+            terminated,
+            gamma,
+        };
+        for (block, out) in out.split_off_mut(..len).unwrap_or_default().chunks_mut(n).enumerate() {
+            episode.fill_block(out, block * n);
+        }
+    }
+    Ok(())
+}
+
+struct Episode<'a, T> {
+    rewards: &'a [T],
+    next_values: &'a [T],
+    terminated: bool,
+    gamma: T,
+}
+
+impl<T: Real> Episode<'_, T> {
+    /// Every window that starts in a block of `n` steps reaches the block's end. So it is a suffix of
+    /// the block, then a prefix of what follows, and each of those is a running sum.
+    fn fill_block(&self, out: &mut [T], start: usize) {
+        let (mut last, mut prefix, mut discount) = (start + out.len() - 1, T::ZERO, T::ONE);
+        for out in &mut *out {
+            let bootstraps = !self.terminated || last + 1 < self.rewards.len();
+            *out = self
+                .next_values
+                .get(last)
+                .filter(|_| bootstraps)
+                .map_or(prefix, |&value| prefix + discount * value);
+            if let Some(&reward) = self.rewards.get(last + 1) {
+                (last, prefix, discount) =
+                    (last + 1, prefix + discount * reward, self.decay(discount));
+            }
+        }
+        let (mut suffix, mut discount) = (T::ZERO, T::ONE);
+        for (out, &reward) in
+            out.iter_mut().zip(self.rewards.get(start..).unwrap_or_default()).rev()
+        {
+            (suffix, discount) = (reward + self.gamma * suffix, self.decay(discount));
+            *out = suffix + discount * *out;
+        }
+    }
+
+    /// Over a long window, the discount would otherwise stick among the slow subnormals.
+    fn decay(&self, discount: T) -> T {
+        if discount < T::MIN_POSITIVE { T::ZERO } else { discount * self.gamma }
+    }
+}

@@ -1,0 +1,137 @@
+//! A checked view of a file's bytes.
+
+use super::header::{self, Entry};
+use super::{CHECKSUM, CRC_32, Cause, Error, Foreign, MAX_HEADER_BYTES, Tensor};
+
+/// A safetensors file in memory, at any alignment. It keeps no index, so each look-up reads the header.
+#[derive(Clone, Copy)]
+pub struct File<'a> {
+    /// From the length prefix to the end of the last tensor.
+    bytes: &'a [u8],
+    header: &'a [u8],
+    data: &'a [u8],
+}
+
+impl<'a> File<'a> {
+    /// Checks the header, and that the tensors tile the data. Bytes after the last tensor are ignored,
+    /// so `bytes` may be a whole flash partition.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let truncated = |needed| Error::from(Cause::Truncated { needed, found: bytes.len() });
+        let (prefix, rest) = bytes
+            .split_first_chunk()
+            .filter(|(_, rest)| !rest.is_empty())
+            .ok_or_else(|| truncated(10))?;
+        let header_len = u64::from_le_bytes(*prefix);
+        let opens_an_object =
+            rest.iter().take(MAX_HEADER_BYTES).find(|byte| !byte.is_ascii_whitespace())
+                == Some(&b'{');
+        if !opens_an_object || header_len > u32::MAX.into() {
+            return Err(Cause::Foreign(Foreign::identify(bytes)).into());
+        }
+        if header_len > MAX_HEADER_BYTES as u64 {
+            return Err(Cause::HeaderTooLong { bytes: header_len }.into());
+        }
+        let (header, data) =
+            rest.split_at_checked(header_len as usize).ok_or_else(|| truncated(8 + header_len))?;
+
+        // Tensors tile the data if their starts are the same set as their ends, with 0 for the last
+        // end. Comparing sums of hashes shows that with no memory to sort in.
+        let hash = |offset: u64| u64::from(CRC_32.checksum(&offset.to_le_bytes()));
+        let (mut balance, mut data_len) = (hash(0), 0);
+        header::walk(header, &mut |entry| {
+            let Entry::Tensor(name, info) = entry else { return Ok(()) };
+            let [start, end] = info.data_offsets;
+            let bits = info
+                .shape
+                .iter()
+                .try_fold(info.dtype.bits(), |bits, &size| bits.checked_mul(size.into()));
+            if bits.is_none() || end.checked_sub(start).and_then(|len| len.checked_mul(8)) != bits {
+                return Err(Cause::BadOffsets.at(name));
+            }
+            (balance, data_len) =
+                (balance.wrapping_add(hash(end)).wrapping_sub(hash(start)), data_len.max(end));
+            Ok(())
+        })?;
+        if balance != hash(data_len) {
+            return Err(Cause::BadOffsets.into());
+        }
+        let data = usize::try_from(data_len).ok().and_then(|len| data.get(..len));
+        let data = data.ok_or_else(|| truncated(data_len.saturating_add(8 + header_len)))?;
+        Ok(Self {
+            bytes: bytes.get(..8 + header.len() + data.len()).unwrap_or_default(),
+            header,
+            data,
+        })
+    }
+
+    /// The file's length, without what follows it.
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Visits each tensor, in the header's order.
+    pub fn for_each(
+        &self,
+        mut visit: impl FnMut(Tensor<'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        header::walk(self.header, &mut |entry| {
+            let Entry::Tensor(name, header::Info { dtype, shape, data_offsets: [start, end] }) =
+                entry
+            else {
+                return Ok(());
+            };
+            visit(Tensor {
+                name,
+                dtype,
+                shape,
+                bytes: self.data.get(start as usize..end as usize).unwrap_or_default(),
+            })
+        })
+    }
+
+    /// The tensor of this name, as the header spells it.
+    pub fn get(&self, name: &str) -> Result<Tensor<'a>, Error> {
+        self.find(name)?.ok_or_else(|| Cause::Missing.at(name))
+    }
+
+    /// The same, for a tensor that may be absent.
+    pub fn find(&self, name: &str) -> Result<Option<Tensor<'a>>, Error> {
+        let mut found = None;
+        self.for_each(|tensor| match tensor.name == name && found.replace(tensor).is_some() {
+            true => Err(Cause::Duplicate.at(name)),
+            false => Ok(()),
+        })?;
+        Ok(found)
+    }
+
+    /// A value from the file's metadata, with any JSON escapes left in it.
+    pub fn metadata(&self, key: &str) -> Option<&'a str> {
+        let mut found = None;
+        let walk = header::walk(self.header, &mut |entry| {
+            if let Entry::Metadata(name, value) = entry {
+                found = found.or((name == key).then_some(value));
+            }
+            Ok(())
+        });
+        walk.ok().and(found)
+    }
+
+    /// Checks the checksum of a [sealed](super::Document::is_sealed) file.
+    pub fn verify(&self) -> Result<(), Error> {
+        self.get(CHECKSUM)?;
+        let matches = |(body, stored): (&[u8], &[u8; 4])| {
+            CRC_32.checksum(body) == u32::from_le_bytes(*stored)
+        };
+        if self.bytes.split_last_chunk().is_some_and(matches) {
+            Ok(())
+        } else {
+            Err(Cause::Corrupted.into())
+        }
+    }
+}
+
+impl core::fmt::Debug for File<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("File").field("byte_len", &self.byte_len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,71 @@
+//! The conformance suite with no operating system and no allocator.
+
+#![no_std]
+#![no_main]
+
+#[path = "../../../conformance/suite/mod.rs"]
+mod suite;
+
+use core::fmt::Write;
+
+/// The Cortex-M0 has 16 KB in all, which is too little for the learners in `f64`.
+const IS_SMALL: bool = cfg!(all(target_arch = "arm", target_abi = "eabi"));
+const MAY_SKIP: u32 = if IS_SMALL { 5 } else { 0 };
+
+fn passes() -> bool {
+    // On the stack, so that an overflow faults, and cannot silently overwrite it.
+    let mut arena = [0; if IS_SMALL { 1_280 } else { 4_096 }];
+    let suite::Tally { passed, failed, skipped } = suite::run(&mut arena, &mut Console);
+    let backend = policy_kernels::backend();
+    let _ = writeln!(Console, "{backend}: {passed} passed, {failed} failed, {skipped} skipped");
+    failed == 0 && skipped == MAY_SKIP && (backend == "simd128") == cfg!(feature = "expect-simd128")
+}
+
+struct Console;
+
+impl Write for Console {
+    fn write_str(&mut self, text: &str) -> core::fmt::Result {
+        host::print(text);
+        Ok(())
+    }
+}
+
+#[panic_handler]
+fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
+    let _ = writeln!(Console, "{info}");
+    host::abort()
+}
+
+#[cfg(target_os = "none")]
+mod host {
+    pub use semihosting::process::abort;
+
+    pub fn print(text: &str) {
+        semihosting::print!("{text}");
+    }
+
+    #[cfg_attr(target_arch = "arm", cortex_m_rt::entry)]
+    #[cfg_attr(target_arch = "riscv32", riscv_rt::entry)]
+    fn main() -> ! {
+        semihosting::process::exit(i32::from(!super::passes()))
+    }
+}
+
+#[cfg(target_family = "wasm")]
+mod host {
+    pub use core::arch::wasm32::unreachable as abort;
+
+    #[link(wasm_import_module = "host")]
+    unsafe extern "C" {
+        safe fn write(text: *const u8, len: usize);
+    }
+
+    pub fn print(text: &str) {
+        write(text.as_ptr(), text.len());
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn run() -> i32 {
+        i32::from(!super::passes())
+    }
+}
