@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use common::{Outcome, Random};
-use lexopt::prelude::*;
+use lexopt::ValueExt;
 use policy_kernels::envs::Pendulum;
 use policy_kernels::learn::{Bounds, Sac, SacConfig, Shape};
 use policy_kernels::linalg::Activation;
@@ -14,25 +14,21 @@ use policy_kernels::nn::{AdamConfig, Hidden};
 use policy_kernels::replay::{Action, Replay};
 use rand_core::SeedableRng;
 
-const USAGE: &str = "usage: pendulum [--seed N] [--json]";
 const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[64, 64], Activation::Relu), 100);
 const STEPS: usize = 10_000;
 const RANDOM_STEPS: usize = 100;
 
 fn main() -> ExitCode {
     common::report(|| {
-        let (mut seed, mut json, mut parser) = (0, false, lexopt::Parser::from_env());
-        while let Some(argument) = parser.next()? {
-            match argument {
-                Long("seed") => seed = parser.value()?.parse()?,
-                Long("json") => json = true,
-                Short('h') | Long("help") => {
-                    println!("{USAGE}");
-                    return Ok(());
-                }
-                _ => return Err(format!("{}\n{USAGE}", argument.unexpected()).into()),
+        let (mut seed, mut json) = (0, false);
+        common::parse_arguments("pendulum [--seed N] [--json]", |name, value| {
+            match name {
+                "seed" => seed = value()?.parse()?,
+                "json" => json = true,
+                _ => return Ok(false),
             }
-        }
+            Ok(true)
+        })?;
         train(seed, json)
     })
 }

@@ -65,9 +65,8 @@ impl Activation {
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Dense<'a, T> {
-    weights: &'a [T],
+    weights: Matrix<'a, T>,
     bias: &'a [T],
-    inputs: usize,
 }
 
 impl<'a, T: Real> Dense<'a, T> {
@@ -76,12 +75,21 @@ impl<'a, T: Real> Dense<'a, T> {
     pub fn new(weights: &'a [T], bias: &'a [T]) -> Result<Self, Error> {
         check_at_least("bias", bias.len(), 1)?;
         check_at_least("weights", weights.len(), bias.len())?;
-        Ok(Self { weights, bias, inputs: count_rows("weights", weights, bias.len())? })
+        Self::with_inputs(weights, bias, count_rows("weights", weights, bias.len())?)
+    }
+
+    #[inline]
+    pub(crate) fn with_inputs(
+        weights: &'a [T],
+        bias: &'a [T],
+        inputs: usize,
+    ) -> Result<Self, Error> {
+        Ok(Self { weights: Matrix::new("weights", weights, bias.len(), inputs)?, bias })
     }
 
     /// The number of values in a row of input.
     pub fn inputs(&self) -> usize {
-        self.inputs
+        self.weights.columns()
     }
 
     /// The number of values in a row of output.
@@ -90,14 +98,15 @@ impl<'a, T: Real> Dense<'a, T> {
     }
 
     /// `out = activation(input·weightsᵀ + bias)`
+    #[inline]
     pub fn forward(&self, out: &mut [T], input: &[T], activation: Activation) -> Result<(), Error> {
         let relu = activation == Activation::Relu;
-        let input = rows_of("input", input, self.inputs)?;
+        let input = Matrix::with_columns("input", input, self.inputs())?;
         simd::multiply(
             out,
             Form::ABt,
             input,
-            self.matrix()?,
+            self.weights,
             Finish::Bias { bias: self.bias, relu },
         )?;
         if !relu {
@@ -114,11 +123,11 @@ impl<'a, T: Real> Dense<'a, T> {
         delta: &[T],
         input: &[T],
     ) -> Result<(), Error> {
-        check_len("weights_grad", weights_grad, self.weights.len())?;
+        check_len("weights_grad", weights_grad, self.outputs() * self.inputs())?;
         check_len("bias_grad", bias_grad, self.outputs())?;
-        let batch = count_rows("delta", delta, self.outputs())?;
-        let delta = Matrix::new("delta", delta, batch, self.outputs())?;
-        let input = Matrix::new("input", input, batch, self.inputs)?;
+        let delta = Matrix::with_columns("delta", delta, self.outputs())?;
+        let batch = delta.rows();
+        let input = Matrix::new("input", input, batch, self.inputs())?;
         simd::multiply(weights_grad, Form::AtB, delta, input, Finish::Plain)?;
         simd::multiply(bias_grad, Form::AtB, Matrix::ones(batch), delta, Finish::Plain)
     }
@@ -148,23 +157,9 @@ impl<'a, T: Real> Dense<'a, T> {
         simd::multiply(
             out,
             Form::AB,
-            rows_of("delta", delta, self.outputs())?,
-            self.matrix()?,
+            Matrix::with_columns("delta", delta, self.outputs())?,
+            self.weights,
             finish,
         )
     }
-
-    #[inline]
-    fn matrix(&self) -> Result<Matrix<'a, T>, Error> {
-        Matrix::new("weights", self.weights, self.outputs(), self.inputs)
-    }
-}
-
-#[inline]
-fn rows_of<'a, T: Real>(
-    argument: &'static str,
-    values: &'a [T],
-    columns: usize,
-) -> Result<Matrix<'a, T>, Error> {
-    Matrix::new(argument, values, count_rows(argument, values, columns)?, columns)
 }

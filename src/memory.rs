@@ -8,10 +8,12 @@ use crate::error::check_at_least;
 /// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
 const ALIGNMENT: usize = 16;
 
+#[inline]
 pub(crate) const fn area(rows: usize, columns: usize) -> usize {
     rows.saturating_mul(columns)
 }
 
+#[inline]
 pub(crate) const fn sum(mut lens: &[usize]) -> usize {
     let mut sum = 0_usize;
     while let [len, rest @ ..] = lens {
@@ -20,11 +22,13 @@ pub(crate) const fn sum(mut lens: &[usize]) -> usize {
     sum
 }
 
+#[inline]
 pub(crate) const fn max(a: usize, b: usize) -> usize {
     if a > b { a } else { b }
 }
 
 /// The length that [`carve`] needs for these regions.
+#[inline]
 pub(crate) const fn carved_len(lens: &[usize]) -> usize {
     sum(lens).saturating_add(lens.len() * (ALIGNMENT - 1))
 }
@@ -80,4 +84,36 @@ pub(crate) fn put<'a, T: Copy>(rows: &'a mut [T], row: usize, values: &[T]) -> &
         .unwrap_or_default();
     copy(row, values);
     row
+}
+
+/// `chunks` and `chunks_mut` without their division and their panic: a width of 0 gives no rows.
+pub(crate) trait Rows<T> {
+    fn rows<'a>(&'a self, width: usize) -> impl Iterator<Item = &'a [T]>
+    where
+        T: 'a;
+    fn rows_mut<'a>(&'a mut self, width: usize) -> impl Iterator<Item = &'a mut [T]>
+    where
+        T: 'a;
+}
+
+impl<T> Rows<T> for [T] {
+    #[inline(always)]
+    fn rows<'a>(mut self: &'a Self, width: usize) -> impl Iterator<Item = &'a [T]>
+    where
+        T: 'a,
+    {
+        core::iter::from_fn(move || {
+            self.split_off(..width.min(self.len())).filter(|row| !row.is_empty())
+        })
+    }
+
+    #[inline(always)]
+    fn rows_mut<'a>(mut self: &'a mut Self, width: usize) -> impl Iterator<Item = &'a mut [T]>
+    where
+        T: 'a,
+    {
+        core::iter::from_fn(move || {
+            self.split_off_mut(..width.min(self.len())).filter(|row| !row.is_empty())
+        })
+    }
 }

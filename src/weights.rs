@@ -1,7 +1,7 @@
 //! Blending weight vectors: target networks, meta-learning and federated averaging.
 
 use crate::error::{Domain, check_at_least, check_len};
-use crate::simd::{self, Blend, Lanes, Total, formula};
+use crate::simd::{self, Blend, Formula, Lanes, Total, formula};
 use crate::{Error, Real};
 
 /// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
@@ -26,25 +26,36 @@ pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Err
     if lr == T::ONE {
         target.copy_from_slice(source);
     } else if lr != T::ZERO {
-        simd::sweep(
-            [target],
-            (source, lr),
-            formula!(|[target], source, rate| [approach(target, source, rate)]),
-        );
+        simd::sweep([target], (source, lr), Approach);
     }
     Ok(())
 }
 
-#[inline(always)]
-fn approach<V: Lanes>(target: V, source: V, rate: V) -> V {
-    // Subtracting in this order keeps the sign of a zero.
-    let gap = target - source;
-    let moved = gap.mul_add(-rate, target);
-    if gap.surely_finite() {
-        return moved;
+#[derive(Clone, Copy)]
+struct Approach;
+
+impl Formula<1, 2> for Approach {
+    const DOUBLE_BLOCKS: bool = true;
+
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [target]: [V; 1], [source, rate]: [V; 2]) -> [V; 1] {
+        // This form suits infinities, and values so far apart that their gap overflows.
+        let blended =
+            V::select(target.eq(source), target, source.mul_add(rate, (V::one() - rate) * target));
+        [V::select((target - source).is_finite(), close_gap(target, source, rate), blended)]
     }
-    let blended = source.mul_add(rate, (V::one() - rate) * target);
-    V::select(gap.is_finite(), moved, V::select(target.eq(source), target, blended))
+
+    #[inline(always)]
+    fn try_block<V: Lanes>(self, [target]: [V; 1], [source, rate]: [V; 2]) -> Option<[V; 1]> {
+        let moved = close_gap(target, source, rate);
+        if moved.surely_finite() { Some([moved]) } else { None }
+    }
+}
+
+/// Subtracting in this order keeps the sign of a zero.
+#[inline(always)]
+fn close_gap<V: Lanes>(target: V, source: V, rate: V) -> V {
+    (target - source).mul_add(-rate, target)
 }
 
 /// The element-wise mean of one or more vectors.

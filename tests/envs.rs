@@ -2,7 +2,7 @@
 
 mod support;
 
-use policy_kernels::envs::Pendulum;
+use policy_kernels::envs::{CartPole, Pendulum};
 use support::{assert_close, assert_refused, fixture, numbers, rng};
 
 #[test]
@@ -38,4 +38,21 @@ fn pendulum_starts_anywhere_and_refuses_nan() {
     let before = pendulum.clone();
     assert_refused("torque", pendulum.step(f32::NAN));
     assert_eq!(pendulum, before);
+}
+
+#[test]
+fn cart_pole_follows_gymnasium() {
+    for episode in fixture("cart_pole").as_array().unwrap() {
+        let mut cart =
+            CartPole { state: numbers::<f64>(&episode["start"]).try_into().unwrap(), steps: 0 };
+        for row in episode["steps"].as_array().unwrap().iter().map(numbers::<f64>) {
+            let step = cart.step(row[0] as usize).unwrap();
+            assert_close(&step.observation, &row[1..5], 2e-7);
+            assert_eq!([step.reward, step.terminated.into(), step.truncated.into()], row[5..]);
+            // An upright pole magnifies rounding, so each step starts from the recorded state.
+            cart.state.copy_from_slice(&row[1..5]);
+        }
+        assert_refused("action", cart.step(2));
+        assert!(cart.reset(&mut rng(0)).iter().all(|value| value.abs() <= 0.05) && cart.steps == 0);
+    }
 }

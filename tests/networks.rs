@@ -3,7 +3,7 @@
 mod support;
 
 use policy_kernels::linalg::Activation;
-use policy_kernels::nn::{Hidden, Mlp};
+use policy_kernels::nn::{Categorical, Hidden, Mlp};
 use policy_kernels::random;
 use support::{Number, assert_close, assert_refused, rng};
 
@@ -72,5 +72,26 @@ fn normal_draws_are_normal_at_odd_and_even_lengths() {
     for len in [1, 2, 7, 100] {
         normal_draws_have_the_normal_moments::<f32>(len);
         normal_draws_have_the_normal_moments::<f64>(len);
+    }
+}
+
+#[test]
+fn a_masked_action_is_never_drawn() {
+    let (mut memory, mut entropy, mut rng) = ([0.0_f32; 8], [0.0], rng(0));
+    let even = Categorical::new(&mut memory, &[1.0, f32::NEG_INFINITY, 1.0], 3).unwrap();
+    even.entropies(&mut entropy).unwrap();
+    assert_close(&entropy, &[std::f64::consts::LN_2], 1e-7);
+    assert_refused("row", even.sample(1, &mut rng));
+
+    let (uneven, mut counts) = (
+        Categorical::new(&mut memory, &[0.0, f32::NEG_INFINITY, 3_f32.ln(), f32::NEG_INFINITY], 4)
+            .unwrap(),
+        [0.0; 4],
+    );
+    (0..20_000).for_each(|_| counts[uneven.sample(0, &mut rng).unwrap()] += 1.0 / 20_000.0);
+    assert_close(&counts, &[0.25, 0.0, 0.75, 0.0], 0.01);
+    assert_eq!((counts[1], counts[3]), (0.0, 0.0));
+    for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
+        assert_refused("logits", Categorical::new(&mut memory, &[bad; 2], 2));
     }
 }

@@ -1,9 +1,14 @@
-//! What the examples share: the random generator, scoring a policy, and a chart for the terminal.
+//! What the examples share: their arguments, training and scoring on Pendulum, and a chart.
 
 #![allow(dead_code, reason = "each example uses its own part")]
 
+use std::ffi::OsString;
+
+use lexopt::prelude::*;
 use policy_kernels::Error;
 use policy_kernels::envs::Pendulum;
+use policy_kernels::learn::Sac;
+use policy_kernels::replay::{Action, Replay};
 pub use rand_xoshiro::Xoshiro128PlusPlus as Random;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -17,6 +22,62 @@ pub fn report(main: impl FnOnce() -> Outcome) -> std::process::ExitCode {
         },
         |()| std::process::ExitCode::SUCCESS,
     )
+}
+
+/// Passes each option's name to `take`, which returns whether it knows it. A bare value has no name.
+pub fn parse_arguments(
+    usage: &str,
+    mut take: impl FnMut(&str, &mut dyn FnMut() -> Outcome<OsString>) -> Outcome<bool>,
+) -> Outcome {
+    let mut parser = lexopt::Parser::from_env();
+    while let Some(argument) = parser.next()? {
+        let known = match argument.clone() {
+            Short('h') | Long("help") => {
+                println!("usage: {usage}");
+                std::process::exit(0);
+            }
+            Short(_) => Err(argument.unexpected()),
+            Value(value) => {
+                take("", &mut || Ok(value.clone()))?.then_some(()).ok_or(Value(value).unexpected())
+            }
+            Long(name) => {
+                let name = name.to_owned();
+                let known = take(&name, &mut || Ok(parser.value()?))
+                    .map_err(|error| format!("--{name}: {error}"))?;
+                known.then_some(()).ok_or(Long(&name).unexpected())
+            }
+        };
+        known.map_err(|error| format!("{error}\nusage: {usage}"))?;
+    }
+    Ok(())
+}
+
+/// Trains on `pendulum` for some episodes with an empty replay buffer, and gives their returns.
+pub fn practice(
+    sac: &mut Sac<'_, f32>,
+    mut pendulum: Pendulum<f32>,
+    episodes: usize,
+    rng: &mut Random,
+) -> Result<Vec<f32>, Error> {
+    let shape =
+        policy_kernels::replay::Shape { transitions: 200 * episodes, observations: 3, actions: 1 };
+    let mut memory = vec![0.0; Replay::<f32>::memory_len(shape)];
+    let (mut replay, mut torque, mut returns) =
+        (Replay::new(&mut memory, shape)?, [0.0], vec![0.0; episodes]);
+    for earned in &mut returns {
+        let mut observation = pendulum.reset(rng);
+        for _ in 0..Pendulum::<f32>::STEPS {
+            sac.explore(&mut torque, &observation, rng)?;
+            let step = pendulum.step(torque[0])?;
+            sac.store(&mut replay, step.after(&observation, Action::Continuous(&torque)))?;
+            // Learning from the first few transitions alone would spoil a good start.
+            if replay.len() >= 200 {
+                sac.update(&mut replay, rng)?;
+            }
+            (observation, *earned) = (step.observation, *earned + step.reward);
+        }
+    }
+    Ok(returns)
 }
 
 /// The mean return of `act` over fresh episodes of `pendulum`.

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::error::{check_len, volume};
+use crate::memory::Rows;
 
 /// What fills the pixels that a shift uncovers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,10 +65,10 @@ pub fn shift_image<T: Copy>(
     if image.is_empty() {
         return Ok(());
     }
-    let [_, height, width] = shape.map(|size| size.max(1));
-    let plane = (height * width).max(1);
-    for (out, channel) in out.chunks_mut(plane).zip(image.chunks(plane)) {
-        for (y, out) in out.chunks_mut(width).enumerate() {
+    let (height, width) = (shape[1], shape[2]);
+    let plane = height * width;
+    for (out, channel) in out.rows_mut(plane).zip(image.rows(plane)) {
+        for (y, out) in out.rows_mut(width).enumerate() {
             let distance = down.unsigned_abs();
             let wanted =
                 if down >= 0 { y.checked_sub(distance) } else { Some(y.saturating_add(distance)) };

@@ -43,7 +43,9 @@ pub fn unstack_add<T: Real>(
     axis: usize,
 ) -> Result<(), Error> {
     let joint = Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?;
-    simd::run(AddParts { joint, outputs, stacked });
+    if !joint.part_singly(outputs, stacked, |sum, value| sum + value) {
+        simd::run(AddParts { joint, outputs, stacked });
+    }
     Ok(())
 }
 
@@ -145,16 +147,18 @@ impl Joint {
     fn groups<T>(self) -> impl Iterator<Item = (usize, usize)> {
         let size =
             Self::GROUP_BYTES.checked_div(self.row * size_of::<T>()).unwrap_or(self.rows).max(1);
-        (0..self.rows.div_ceil(size))
-            .map(move |group| (group * size, size.min(self.rows - group * size)))
+        let starts = core::iter::successors(Some(0_usize), move |first| first.checked_add(size));
+        starts
+            .take_while(move |&first| first < self.rows)
+            .map(move |first| (first, size.min(self.rows - first)))
     }
 
     fn join<T: Copy>(self, out: &mut [T], inputs: &[&[T]]) {
         let single_values = inputs.iter().all(|input| input.len() == self.rows);
         match *inputs {
-            [a, b] if single_values => return simd::run(Interleave(out, [a, b])),
-            [a, b, c] if single_values => return simd::run(Interleave(out, [a, b, c])),
-            [a, b, c, d] if single_values => return simd::run(Interleave(out, [a, b, c, d])),
+            [a, b] if single_values => return simd::interleave(out, [a, b]),
+            [a, b, c] if single_values => return simd::interleave(out, [a, b, c]),
+            [a, b, c, d] if single_values => return simd::interleave(out, [a, b, c, d]),
             _ => {}
         }
         for (first, count) in self.groups::<T>() {
@@ -170,7 +174,27 @@ impl Joint {
         }
     }
 
+    /// Merges `whole` into a few outputs whose runs are single values. Returns whether they were such.
+    fn part_singly<T: Copy>(
+        self,
+        outputs: &mut [&mut [T]],
+        whole: &[T],
+        merge: impl Fn(T, T) -> T,
+    ) -> bool {
+        let single_values = outputs.iter().all(|output| output.len() == self.rows);
+        match outputs {
+            [a, b] if single_values => simd::deinterleave([a, b], whole, merge),
+            [a, b, c] if single_values => simd::deinterleave([a, b, c], whole, merge),
+            [a, b, c, d] if single_values => simd::deinterleave([a, b, c, d], whole, merge),
+            _ => return false,
+        }
+        true
+    }
+
     fn part<T: Copy>(self, outputs: &mut [&mut [T]], whole: &[T]) {
+        if self.part_singly(outputs, whole, |_, value| value) {
+            return;
+        }
         for (first, count) in self.groups::<T>() {
             let mut at = first * self.row;
             for output in &mut *outputs {
@@ -180,24 +204,6 @@ impl Joint {
                     simd::copy_runs(to, from, runs);
                 }
                 at += width;
-            }
-        }
-    }
-}
-
-/// One value from each input in turn. With `N` fixed, the compiler does it with shuffles.
-struct Interleave<'a, T, const N: usize>(&'a mut [T], [&'a [T]; N]);
-
-impl<T: Copy, const N: usize> Kernel<f32> for Interleave<'_, T, N> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector>(self) {
-        let Self(out, inputs) = self;
-        for (row, cells) in out.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-            for (cell, input) in cells.iter_mut().zip(inputs) {
-                let Some(&value) = input.get(row) else { return };
-                *cell = value;
             }
         }
     }

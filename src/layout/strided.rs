@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::error::{check_at_least, check_len, volume};
+use crate::memory::Rows;
 use crate::simd::{self, Runs};
 
 /// Copies the view of `source` with this `shape` and these `strides`, as `Tensor.contiguous` does.
@@ -37,7 +38,7 @@ pub fn copy_strided<T: Copy>(
     }
     let (count, from_stride) = outward.next().unwrap_or((1, 0));
     let runs = Runs { count, width, to_stride: width, from_stride };
-    for (index, plane) in out.chunks_mut((count * width).max(1)).enumerate() {
+    for (index, plane) in out.rows_mut(count * width).enumerate() {
         let (mut rest, mut start) = (index, 0);
         for (size, stride) in outward.clone() {
             start += rest.checked_rem(size).unwrap_or(0) * stride;

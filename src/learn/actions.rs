@@ -3,6 +3,7 @@
 use rand_core::Rng;
 
 use crate::error::{Domain, check_at_least, check_at_most, check_len};
+use crate::memory::Rows;
 use crate::{Error, Real, math, random};
 
 /// The range of each value of a continuous action, in the environment's own units.
@@ -106,7 +107,7 @@ impl Discrete {
 
     /// Copies from each row of `outputs` the one that belongs to its stored action.
     pub(super) fn pick<T: Real>(out: &mut [T], outputs: &[T], actions: &[T]) {
-        let rows = outputs.chunks(outputs.len().checked_div(out.len()).unwrap_or(0).max(1));
+        let rows = outputs.rows(outputs.len().checked_div(out.len()).unwrap_or(0));
         for (out, (row, action)) in out.iter_mut().zip(rows.zip(actions)) {
             *out = row.get(action.to_count()).copied().unwrap_or(T::NAN);
         }

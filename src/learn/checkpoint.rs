@@ -5,7 +5,7 @@ use crate::Real;
 use crate::error::Domain;
 use crate::linalg::Activation;
 use crate::normalizer;
-use crate::safetensors::{Cause, Document, Error, File, Record, Tensor, name};
+use crate::safetensors::{Cause, Document, Error, File, Record, Tensor, Visit, name};
 
 const FORMAT: (&str, &str) = ("format", "policy-kernels checkpoint");
 const VERSION: (&str, &str) = ("version", "1");
@@ -63,34 +63,32 @@ impl<T: Real> Model<'_, T> {
         self.bounds.map_or([&[]; 2], |bounds| [bounds.low(), bounds.high()])
     }
 
-    /// For each layer of each network: its part, its index, and its description.
-    fn layers(&self) -> impl Iterator<Item = (usize, usize, [u64; 4])> {
-        let networks =
-            self.parts.iter().enumerate().filter_map(|(part, kind)| Some((part, kind.network()?)));
-        networks.flat_map(|(part, mlp)| {
-            mlp.layers().enumerate().map(move |(index, layer)| {
-                let activation = match if index + 1 < mlp.depth() {
-                    mlp.hidden.activation
-                } else {
-                    Activation::Identity
-                } {
+    /// Visits the name and the description of each layer of each network.
+    fn for_each_layer(
+        &self,
+        mut visit: impl FnMut(&str, &[u64; 4]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for (part, mlp) in
+            self.parts.iter().enumerate().filter_map(|(part, kind)| Some((part, kind.network()?)))
+        {
+            for (index, layer) in mlp.layers().enumerate() {
+                let activation = match mlp.hidden.activation {
+                    _ if index + 1 == mlp.depth() => 0,
                     Activation::Identity => 0,
                     Activation::Relu => 1,
                     Activation::Tanh => 2,
                     Activation::Sigmoid => 3,
                 };
-                (
-                    part,
-                    index,
-                    [
-                        layer.inputs as u64,
-                        layer.outputs as u64,
-                        activation,
-                        (index < mlp.hidden.frozen).into(),
-                    ],
-                )
-            })
-        })
+                let description = [
+                    layer.inputs as u64,
+                    layer.outputs as u64,
+                    activation,
+                    (index < mlp.hidden.frozen).into(),
+                ];
+                visit(&name(format_args!("layer.{part}.{index}"))?, &description)?;
+            }
+        }
+        Ok(())
     }
 
     fn check_kind(&self, file: &File<'_>) -> Result<(), Error> {
@@ -109,17 +107,17 @@ impl<T: Real> Model<'_, T> {
         if let Some((_, cause)) = labels.into_iter().find(|(label, _)| !has(*label)) {
             return Err(cause.into());
         }
-        for (part, index, expected) in self.layers() {
-            let name = name(format_args!("layer.{part}.{index}"))?;
-            let found: [u64; 4] = collect(file.get(&name)?.with_shape(&[4])?.integers()?);
-            let mut settings =
-                ["input width", "width or depth", "activation or depth", "set of frozen layers"]
-                    .into_iter()
-                    .zip(found.into_iter().zip(expected));
-            if let Some((setting, _)) = settings.find(|(_, (found, expected))| found != expected) {
-                return Err(Cause::Mismatch(setting).at(&name));
-            }
-        }
+        self.for_each_layer(|name, expected| {
+            let found = file.get(name)?.with_shape(&[4])?;
+            let settings =
+                ["input width", "width or depth", "activation or depth", "set of frozen layers"];
+            let differing = found
+                .integers()?
+                .zip(expected)
+                .zip(settings)
+                .find(|((found, expected), _)| found != *expected);
+            differing.map_or(Ok(()), |(_, setting)| Err(Cause::Mismatch(setting).at(name)))
+        })?;
         for (name, expected) in BOUNDS.into_iter().zip(self.bounds_or_empty()) {
             // Compared in `f32`, so that a checkpoint can change precision.
             if !file.get(name)?.values::<f32>()?.eq(expected.iter().map(|bound| bound.to_f32())) {
@@ -182,8 +180,10 @@ fn collect<E: Default, const N: usize>(mut values: impl Iterator<Item = E>) -> [
 struct Checkpoint<'m, 'a, T>(&'m Model<'a, T>);
 
 impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
-    fn records(&self) -> impl Iterator<Item = Result<Record<'_, T>, Error>> {
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
         let (model, [a, b, c, d]) = (self.0, self.0.steps);
+        // Settings that `restore` would refuse must not reach a file.
+        model.normalizer.config.check()?;
         let normalizer::Config {
             observations,
             rewards,
@@ -193,29 +193,19 @@ impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
             gamma,
             epsilon,
         } = model.normalizer.config;
-        let layers = model.layers().map(|(part, index, layer)| {
-            Record::integers(&name(format_args!("layer.{part}.{index}"))?, layer)
-        });
-        let settings =
-            [clip_observation, clip_reward, gamma, epsilon, model.normalizer.discounted_return];
-        let small = [
-            Record::integers(COUNTERS, [model.updates, a, b, c, d]),
-            Record::integers(SWITCHES, [observations, rewards, training].map(u64::from)),
-            // Settings that `restore` would refuse must not reach a file.
-            model
-                .normalizer
-                .config
-                .check()
-                .map_err(Error::from)
-                .and_then(|()| Record::few(SETTINGS, settings)),
-        ];
-        let arrays = BOUNDS
+        model.for_each_layer(|name, layer| visit(&Record::integers(name, layer)?))?;
+        visit(&Record::integers(COUNTERS, &[model.updates, a, b, c, d])?)?;
+        visit(&Record::integers(SWITCHES, &[observations, rewards, training].map(u64::from))?)?;
+        visit(&Record::new(
+            SETTINGS,
+            &[5],
+            &[clip_observation, clip_reward, gamma, epsilon, model.normalizer.discounted_return],
+        )?)?;
+        let mut arrays = BOUNDS
             .into_iter()
             .zip(model.bounds_or_empty())
             .chain(ARRAYS.into_iter().zip(model.arrays()));
-        layers
-            .chain(small)
-            .chain(arrays.map(|(name, array)| Record::new(name, &[array.len()], array)))
+        arrays.try_for_each(|(name, array)| visit(&Record::new(name, &[array.len()], array)?))
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {

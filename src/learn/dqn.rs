@@ -6,7 +6,7 @@ use super::model::{Backprop, Part, Parts};
 use super::off_policy::TdFit;
 use super::{Algorithm, Discrete, Model, Policy, Shape};
 use crate::error::{Domain, check_at_least, check_at_most};
-use crate::memory::{self, area};
+use crate::memory::{self, Rows, area};
 use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
 use crate::replay::{Action, Batch, Experience, Transition};
 use crate::{Error, Real, random, simd};
@@ -151,7 +151,7 @@ impl<'a, T: Real> Dqn<'a, T> {
         // The network picks the next action, and its target values it.
         let next = q.forward(activations, network.weights, batch.next_observations)?.output();
         best.iter_mut()
-            .zip(next.chunks(shape.actions.max(1)))
+            .zip(next.rows(shape.actions))
             .for_each(|(best, row)| *best = T::from_count(Discrete::best(row)));
         Discrete::pick(
             values,
@@ -164,7 +164,7 @@ impl<'a, T: Real> Dqn<'a, T> {
         Discrete::pick(values, pass.output(), batch.actions);
         let (loss, value_grad) = fit.loss(values)?;
         for (row, (action, &grad)) in
-            output_grad.chunks_mut(shape.actions.max(1)).zip(batch.actions.iter().zip(value_grad))
+            output_grad.rows_mut(shape.actions).zip(batch.actions.iter().zip(value_grad))
         {
             row.iter_mut().enumerate().for_each(|(column, cell)| {
                 *cell = if column == action.to_count() { grad } else { T::ZERO }

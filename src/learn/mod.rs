@@ -25,6 +25,7 @@ pub use sac::{Sac, SacConfig, SacLosses};
 pub use td3::{Td3, Td3Config, Td3Losses};
 
 use crate::error::{check_at_least, check_at_most, check_len};
+use crate::memory::Rows;
 use crate::nn::{Hidden, Mlp};
 use crate::{Error, Real, replay};
 
@@ -112,8 +113,8 @@ impl<'a> Shape<'a> {
 
 /// The sum of each row of `values`, which has as many rows as `sums`.
 fn sum_rows<T: Real>(sums: &mut [T], values: &[T]) {
-    let row = values.len().checked_div(sums.len()).unwrap_or(0).max(1);
-    for (sum, row) in sums.iter_mut().zip(values.chunks(row)) {
+    let row = values.len().checked_div(sums.len()).unwrap_or(0);
+    for (sum, row) in sums.iter_mut().zip(values.rows(row)) {
         *sum = row.iter().fold(T::ZERO, |sum, &value| sum + value);
     }
 }

@@ -9,9 +9,11 @@ use crate::Real;
 use crate::error::check_len;
 use crate::linalg::Activation;
 use crate::nn::Mlp;
-use crate::nn::naming::{Naming, Slot, WRITER, Widths, check_activation, check_note, check_slots};
+use crate::nn::naming::{
+    Naming, Slot, Slots, VisitSlot, WRITER, Widths, check_activation, check_note, check_slots,
+};
 use crate::normalizer::{self, Scaling, Statistics};
-use crate::safetensors::{Cause, Document, Error, File, Record, name};
+use crate::safetensors::{Cause, Document, Error, File, Visit, name};
 
 /// What was done to observations and rewards when the policy was trained.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,10 +56,10 @@ impl<'a, T: Real> StateDict<'a, T> {
         check_activation(&file, activation)?;
         check_note(&file, "normalization", normalization_note(&normalization.config()))?;
         let find = |part: usize| {
-            let Naming { body, heads, .. } = algorithm.namings()[part.min(2)][0];
+            let Naming { body, heads, .. } = algorithm.naming(part, WEIGHTS);
             Widths::find(&file, body, heads)
         };
-        let (actor, critic) = (find(0)?, find(usize::from(algorithm != Algorithm::Dqn)));
+        let (actor, critic) = (find(0)?, find(1));
         let saved = Self { file, algorithm, activation, normalization, actor, critic };
         if let Normalization::VecNormalize { config, observations, returns } = normalization {
             config.check()?;
@@ -110,13 +112,21 @@ impl<'a, T: Real> StateDict<'a, T> {
         {
             return Err(Cause::Mismatch("activation").into());
         }
-        let [mut weights, mut targets] =
-            [0, 1].map(|region| slots(self.algorithm, model.parts, region));
-        check_slots::<T>(&self.file, weights.clone().chain(targets.clone()), |_| true)?;
+        let (algorithm, parts) = (self.algorithm, model.parts);
+        let both: Slots<'_> = &|visit| {
+            [WEIGHTS, TARGETS]
+                .into_iter()
+                .try_for_each(|region| for_each_slot(algorithm, &parts, region, visit))
+        };
+        check_slots::<T>(&self.file, both, &|_| true)?;
 
         model.restart();
-        weights.try_for_each(|slot| slot?.read(model.weights, &self.file))?;
-        targets.try_for_each(|slot| slot?.read(model.targets, &self.file))?;
+        for_each_slot(algorithm, &parts, WEIGHTS, &mut |slot| {
+            slot.read(model.weights, &self.file)
+        })?;
+        for_each_slot(algorithm, &parts, TARGETS, &mut |slot| {
+            slot.read(model.targets, &self.file)
+        })?;
         (model.normalizer.config, model.normalizer.discounted_return) =
             (self.normalization.config(), T::ZERO);
         if let Normalization::VecNormalize { observations, returns, .. } = self.normalization {
@@ -164,12 +174,12 @@ impl<'a, T: Real> StateDict<'a, T> {
             .find(LOG_STD)?
             .map(|log_std| log_std.with_shape(&[self.actions()]))
             .transpose()?;
-        let naming = self.algorithm.namings()[0][0];
-        let mut slots = naming.slots(self.actor(), 0);
-        let feeds_actor =
-            |name: &str| name.starts_with(naming.body) || name.contains("features_extractor.");
-        check_slots::<T>(&self.file, slots.clone(), |tensor| feeds_actor(tensor.name))?;
-        slots.try_for_each(|slot| slot?.read(weights, &self.file))?;
+        let naming = self.algorithm.naming(0, WEIGHTS);
+        let slots: Slots<'_> = &|visit| naming.for_each_slot(&self.actor(), 0, visit);
+        check_slots::<T>(&self.file, slots, &|name| {
+            name.starts_with(naming.body) || name.contains("features_extractor.")
+        })?;
+        slots(&mut |slot| slot.read(weights, &self.file))?;
         let scaling = match self.normalization {
             Normalization::None => None,
             Normalization::VecNormalize { config, observations, .. } => {
@@ -205,19 +215,19 @@ impl<T: Real> Model<'_, T> {
 struct Export<'m, 'a, T>(&'m Model<'a, T>);
 
 impl<T: Real> Document<T> for Export<'_, '_, T> {
-    fn records(&self) -> impl Iterator<Item = Result<Record<'_, T>, Error>> {
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
         let Model { algorithm, parts, weights, targets, .. } = self.0;
-        let mixed = parts
+        if parts
             .iter()
             .filter_map(Part::network)
-            .any(|mlp| mlp.hidden.activation != self.activation());
-        let refusal = mixed.then(|| {
-            Err(Cause::Unsupported("an actor and a critic with different activations").into())
-        });
-        let regions = [&**weights, &**targets].into_iter().enumerate();
-        refusal.into_iter().chain(regions.flat_map(|(region, values)| {
-            slots(*algorithm, *parts, region).map(|slot| slot?.record(values))
-        }))
+            .any(|mlp| mlp.hidden.activation != self.activation())
+        {
+            return Err(
+                Cause::Unsupported("an actor and a critic with different activations").into()
+            );
+        }
+        for_each_slot(*algorithm, parts, WEIGHTS, &mut |slot| visit(&slot.record(weights)?))?;
+        for_each_slot(*algorithm, parts, TARGETS, &mut |slot| visit(&slot.record(targets)?))
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -240,30 +250,37 @@ impl<T> Export<'_, '_, T> {
 
 const LOG_STD: &str = "log_std";
 
-/// The tensors of a model's weights (region 0) or of its targets (region 1).
-fn slots(
+/// Regions of a model, as indices into [`Part::lens`].
+const WEIGHTS: usize = 0;
+const TARGETS: usize = 1;
+
+fn for_each_slot(
     algorithm: Algorithm,
-    parts: Parts<'_>,
+    parts: &Parts<'_>,
     region: usize,
-) -> impl Iterator<Item = Result<Slot, Error>> + Clone {
-    let placed = parts.into_iter().scan(0, move |next, part| {
-        let len = part.lens()[region.min(1)];
-        Some((part, core::mem::replace(next, *next + len), len))
-    });
-    placed.zip(algorithm.namings()).filter(|((.., len), _)| *len > 0).flat_map(
-        move |((part, start, len), namings)| {
-            let layers = part.network().map(|mlp| namings[region.min(1)].slots(mlp, start));
-            let vector = || {
-                Ok(Slot {
+    visit: VisitSlot<'_>,
+) -> Result<(), Error> {
+    let mut start = 0;
+    for (index, part) in parts.iter().enumerate() {
+        let len = part.lens()[region.min(TARGETS)];
+        match part.network() {
+            Some(mlp) if len > 0 => {
+                algorithm.naming(index, region).for_each_slot(&mlp, start, visit)?
+            }
+            // SB3 keeps the other vector, SAC's temperature, outside its policy.
+            None if len > 0 && algorithm == Algorithm::Ppo => {
+                visit(&Slot {
                     name: name(format_args!("{LOG_STD}"))?,
                     rows: len,
                     columns: None,
                     range: start..start + len,
-                })
-            };
-            layers.into_iter().flatten().chain(part.network().is_none().then(vector))
-        },
-    )
+                })?;
+            }
+            _ => {}
+        }
+        start += len;
+    }
+    Ok(())
 }
 
 impl Algorithm {
@@ -272,25 +289,20 @@ impl Algorithm {
         if self == Self::Ppo { Activation::Tanh } else { Activation::Relu }
     }
 
-    /// The names of the first three parts, and of their targets. SB3 keeps SAC's fourth elsewhere.
-    fn namings(self) -> [[Naming<'static>; 2]; 3] {
-        let body = |body| Naming { body, positions: &[], heads: &[] };
-        let headed = |name, heads| [Naming { heads, ..body(name) }; 2];
-        let [first, second] =
-            [["critic.qf0.", "critic_target.qf0."], ["critic.qf1.", "critic_target.qf1."]]
-                .map(|pair| pair.map(body));
-        let unused = [body(""); 2];
-        match self {
-            Self::Sac => {
-                [headed("actor.latent_pi.", &["actor.mu", "actor.log_std"]), first, second]
-            }
-            Self::Td3 => [["actor.mu.", "actor_target.mu."].map(body), first, second],
-            Self::Dqn => [["q_net.q_net.", "q_net_target.q_net."].map(body), unused, unused],
-            Self::Ppo => [
-                headed("mlp_extractor.policy_net.", &["action_net"]),
-                headed("mlp_extractor.value_net.", &["value_net"]),
-                unused,
-            ],
-        }
+    fn naming(self, part: usize, region: usize) -> Naming<'static> {
+        let (body, heads): (_, &[&str]) = match (self, part, region) {
+            (Self::Sac, 0, _) => ("actor.latent_pi.", &["actor.mu", "actor.log_std"]),
+            (Self::Td3, 0, WEIGHTS) => ("actor.mu.", &[]),
+            (Self::Td3, 0, _) => ("actor_target.mu.", &[]),
+            (Self::Sac | Self::Td3, 1, WEIGHTS) => ("critic.qf0.", &[]),
+            (Self::Sac | Self::Td3, 1, _) => ("critic_target.qf0.", &[]),
+            (Self::Sac | Self::Td3, _, WEIGHTS) => ("critic.qf1.", &[]),
+            (Self::Sac | Self::Td3, _, _) => ("critic_target.qf1.", &[]),
+            (Self::Dqn, _, WEIGHTS) => ("q_net.q_net.", &[]),
+            (Self::Dqn, _, _) => ("q_net_target.q_net.", &[]),
+            (Self::Ppo, 0, _) => ("mlp_extractor.policy_net.", &["action_net"]),
+            (Self::Ppo, _, _) => ("mlp_extractor.value_net.", &["value_net"]),
+        };
+        Naming { body, positions: &[], heads }
     }
 }

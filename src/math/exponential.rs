@@ -92,14 +92,6 @@ fn scale<V: Lanes>(x: V, rounded: V) -> V {
 
 #[inline(always)]
 pub(crate) fn exp<V: Lanes>(x: V) -> V {
-    match x.libm_exp() {
-        Some(result) => result,
-        None => exp_by_polynomial(x),
-    }
-}
-
-#[inline(always)]
-pub(crate) fn exp_by_polynomial<V: Lanes>(x: V) -> V {
     let scales_freely = x.scale_in_hardware(x).is_some();
     if !scales_freely && V::all(x.abs().le(normal_reach())) {
         let (rounded, r) = reduce(x);
@@ -131,7 +123,7 @@ pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
     }
     // So far down, `1 + exp(x)` is 1, and `exp(−x)` would overflow.
     let tiny = x.lt(-normal_reach::<V>());
-    let e = exp_by_polynomial(V::select(tiny, x, -x));
+    let e = exp(V::select(tiny, x, -x));
     V::select(tiny, e, V::one() / (V::one() + e))
 }
 

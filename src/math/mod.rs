@@ -27,8 +27,6 @@ use crate::{Error, Real};
 
 /// The functions on lanes, for other modules' formulas.
 pub(crate) mod lanewise {
-    #[cfg(test)]
-    pub(crate) use super::exponential::exp_by_polynomial;
     pub(crate) use super::exponential::{exp, sigmoid, tanh};
     pub(crate) use super::logarithm::{ln, power, softplus, split_exponent};
 }
@@ -72,7 +70,7 @@ macro_rules! elementwise {
 
 elementwise! {
     /// `eˣ`, within 1.5 ULP, and exactly 1 at 0.
-    exp, exp_in_place: sweep_costly(|x| lanewise::exp(x));
+    exp, exp_in_place: sweep_costly(|x| if let Some(y) = x.libm_exp() { y } else { lanewise::exp(x) });
     /// `grad·y`
     exp_backward, exp_backward_in_place: sweep(|grad, y| grad * y);
 }

@@ -2,6 +2,7 @@
 
 use super::lanewise::ln;
 use crate::error::{check_len, count_rows};
+use crate::memory::Rows;
 use crate::simd::{self, Kernel, Scalar, Vector, formula, max_on, sum_on, sweep_on};
 use crate::{Error, Real};
 
@@ -55,7 +56,7 @@ fn forward<T: Real, const LOG: bool>(
     count_rows("logits", logits, columns)?;
     check_len("out", out, logits.len())?;
     let all_masked = |row: &[T]| row.iter().all(|&logit| logit == -T::INFINITY);
-    if let Some(row) = logits.chunks(columns.max(1)).position(all_masked) {
+    if let Some(row) = logits.rows(columns).position(all_masked) {
         return Err(Error::AllMasked { argument: "logits", row });
     }
     simd::for_row_groups(out, logits, columns, |out, logits| Forward::<T, LOG> {
@@ -78,13 +79,12 @@ impl<T: Real, const LOG: bool> Kernel<T> for Forward<'_, T, LOG> {
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
         let Self { out, logits, columns } = self;
-        let columns = columns.max(1);
-        for (out, row) in out.chunks_mut(columns).zip(logits.chunks(columns)) {
+        for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
             sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));
         }
         // One sweep for all the rows keeps the lanes full when rows are short.
         super::exp_in_place(out);
-        for (out, row) in out.chunks_mut(columns).zip(logits.chunks(columns)) {
+        for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
             let total = sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]));
             if LOG {
                 let operands = (row, max_on::<V>(row), ln(Scalar(total)).0);
@@ -130,10 +130,7 @@ impl<T: Real, const LOG: bool> Kernel<T> for Backward<'_, T, LOG> {
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
         let Self { out, grad, y, columns } = self;
-        let columns = columns.max(1);
-        for (out, (grad, y)) in
-            out.chunks_mut(columns).zip(grad.chunks(columns).zip(y.chunks(columns)))
-        {
+        for (out, (grad, y)) in out.rows_mut(columns).zip(grad.rows(columns).zip(y.rows(columns))) {
             if LOG {
                 let masked = -T::INFINITY;
                 let total = sum_on::<V, 3>(

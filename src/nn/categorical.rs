@@ -3,6 +3,7 @@
 use rand_core::Rng;
 
 use crate::error::{Domain, check_at_least, check_at_most, check_len};
+use crate::memory::Rows;
 use crate::simd::{self, formula};
 use crate::{Error, Real, math, random};
 
@@ -64,18 +65,18 @@ impl<'a, T: Real> Categorical<'a, T> {
 
     /// Draws an action from one row.
     pub fn sample(&self, row: usize, rng: &mut impl Rng) -> Result<usize, Error> {
-        let rows = self.rows().len();
-        let (probabilities, _) = self.rows().nth(row).ok_or(Error::TooLarge {
-            argument: "row",
-            most: rows.saturating_sub(1),
-            found: row,
-        })?;
+        check_at_least("logits", self.count(), 1)?;
+        check_at_most("row", row, self.count() - 1)?;
+        let probabilities = self
+            .probabilities
+            .get(row * self.columns..(row + 1) * self.columns)
+            .unwrap_or_default();
         Ok(random::locate(probabilities, random::unit(rng)).0)
     }
 
     /// Writes each row's entropy.
     pub fn entropies(&self, out: &mut [T]) -> Result<(), Error> {
-        check_len("out", out, self.rows().len())?;
+        check_len("out", out, self.count())?;
         out.iter_mut().zip(self.rows()).for_each(|(out, row)| *out = entropy(row));
         Ok(())
     }
@@ -89,7 +90,7 @@ impl<'a, T: Real> Categorical<'a, T> {
         log_prob_grad: &[T],
         entropy_grad: T,
     ) -> Result<(), Error> {
-        let (expected, found) = (self.rows().len(), actions.len());
+        let (expected, found) = (self.count(), actions.len());
         check_len("logit_grad", logit_grad, self.probabilities.len())?;
         check_len("log_prob_grad", log_prob_grad, expected)?;
         if found != expected {
@@ -98,7 +99,7 @@ impl<'a, T: Real> Categorical<'a, T> {
         actions
             .clone()
             .try_for_each(|action| check_at_most("actions", action, self.columns - 1))?;
-        let rows = logit_grad.chunks_mut(self.columns.max(1)).zip(self.rows());
+        let rows = logit_grad.rows_mut(self.columns).zip(self.rows());
         for ((out, row), (action, &grad)) in rows.zip(actions.zip(log_prob_grad)) {
             let entropy = entropy(row);
             for (column, (out, (&p, &log_p))) in
@@ -115,10 +116,12 @@ impl<'a, T: Real> Categorical<'a, T> {
         Ok(())
     }
 
-    fn rows(&self) -> impl ExactSizeIterator<Item = (&'a [T], &'a [T])> {
-        self.probabilities
-            .chunks(self.columns.max(1))
-            .zip(self.log_probabilities.chunks(self.columns.max(1)))
+    fn count(&self) -> usize {
+        self.probabilities.len().checked_div(self.columns).unwrap_or(0)
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (&'a [T], &'a [T])> {
+        self.probabilities.rows(self.columns).zip(self.log_probabilities.rows(self.columns))
     }
 }
 

@@ -52,7 +52,9 @@ pub(crate) fn penalize<T: Real>(
     simd::map(
         grad,
         (prediction, target, weights, penalty.delta, share),
-        formula!(|x, y, weight, delta, share| { (x - y).at_least(-delta).at_most(delta) * weight * share }),
+        formula!(|x, y, weight, delta, share| {
+            (x - y).at_least(-delta).at_most(delta) * weight * share
+        }),
     );
     let total = simd::sum(
         (prediction, target, weights, penalty.delta),

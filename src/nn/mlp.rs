@@ -4,7 +4,7 @@ use rand_core::Rng;
 
 use crate::error::{check_at_least, check_at_most, check_len};
 use crate::linalg::Activation;
-use crate::memory::{self, area, max, sum};
+use crate::memory::{area, max, sum};
 use crate::{Error, Real, random, simd};
 
 /// The hidden layers of an [`Mlp`].
@@ -52,12 +52,14 @@ pub(crate) struct Layer {
 }
 
 impl Layer {
+    #[inline]
     pub(crate) const fn weight_len(self) -> usize {
         area(self.outputs, self.inputs)
     }
 
+    #[inline]
     pub(crate) const fn len(self) -> usize {
-        self.weight_len().saturating_add(self.outputs)
+        area(self.outputs, self.inputs.saturating_add(1))
     }
 }
 
@@ -68,16 +70,19 @@ impl<'a> Mlp<'a> {
     }
 
     /// The length of the parameter slice.
+    #[inline]
     pub const fn parameter_len(&self) -> usize {
         self.len_from(0)
     }
 
     /// The length of a gradient, which covers the last parameters: those that are not frozen.
+    #[inline]
     pub const fn trainable_len(&self) -> usize {
         self.len_from(self.hidden.frozen)
     }
 
     /// The memory that [`forward`](Self::forward) needs for `batch` rows.
+    #[inline]
     pub const fn activation_len(&self, batch: usize) -> usize {
         area(batch, sum(self.hidden.widths).saturating_add(self.outputs))
     }
@@ -102,10 +107,12 @@ impl<'a> Mlp<'a> {
         Ok(())
     }
 
+    #[inline]
     pub(crate) const fn depth(&self) -> usize {
         self.hidden.widths.len() + 1
     }
 
+    #[inline]
     pub(crate) const fn layer(&self, index: usize) -> Layer {
         let widths = self.hidden.widths;
         Layer {
@@ -126,6 +133,7 @@ impl<'a> Mlp<'a> {
     }
 
     /// Gradients at the hidden layers alternate between two buffers.
+    #[inline]
     pub(super) const fn delta_lens(&self, batch: usize) -> [usize; 2] {
         let (mut lens, mut widths) = ([0; 2], self.hidden.widths);
         while let [rest @ .., width] = widths {
@@ -135,6 +143,7 @@ impl<'a> Mlp<'a> {
         lens
     }
 
+    #[inline]
     pub(crate) fn check_shape(&self) -> Result<(), Error> {
         check_at_least("inputs", self.inputs, 1)?;
         check_at_least("outputs", self.outputs, 1)?;
@@ -142,17 +151,22 @@ impl<'a> Mlp<'a> {
         check_at_most("frozen", self.hidden.frozen, self.hidden.widths.len())
     }
 
+    #[inline]
     pub(crate) fn check<T>(&self, parameters: &[T]) -> Result<(), Error> {
         self.check_shape()?;
         check_len("parameters", parameters, self.parameter_len())
     }
 
-    const fn len_from(&self, mut index: usize) -> usize {
-        let mut len = 0;
-        while index < self.depth() {
-            len = memory::sum(&[len, self.layer(index).len()]);
-            index += 1;
+    #[inline]
+    const fn len_from(&self, first_layer: usize) -> usize {
+        let (mut len, mut inputs, mut widths, mut index) =
+            (0_usize, self.inputs, self.hidden.widths, 0);
+        while let [outputs, rest @ ..] = widths {
+            if index >= first_layer {
+                len = len.saturating_add(Layer { inputs, outputs: *outputs }.len());
+            }
+            (inputs, widths, index) = (*outputs, rest, index + 1);
         }
-        len
+        len.saturating_add(Layer { inputs, outputs: self.outputs }.len())
     }
 }

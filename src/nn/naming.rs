@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::{Hidden, Mlp};
 use crate::linalg::Activation;
-use crate::safetensors::{Cause, Error, File, Name, Record, Tensor, name};
+use crate::safetensors::{Cause, Error, File, Name, Record, name};
 use crate::{Domain, Real};
 
 /// The most layers that a network in a file may have.
@@ -22,7 +22,6 @@ pub(crate) struct Naming<'a> {
 }
 
 /// One tensor, and its place among the parameters.
-#[derive(Clone)]
 pub(crate) struct Slot {
     pub(crate) name: Name,
     pub(crate) rows: usize,
@@ -57,40 +56,39 @@ impl Slot {
     }
 }
 
-impl<'a> Naming<'a> {
-    /// The tensors of `mlp`, whose parameters begin at `start`.
-    pub(crate) fn slots(
-        self,
-        mlp: Mlp<'a>,
-        start: usize,
-    ) -> impl Iterator<Item = Result<Slot, Error>> + Clone {
-        let layers = mlp.layers().enumerate().scan(start, |next, (index, layer)| {
-            Some((index, layer, core::mem::replace(next, *next + layer.len())))
-        });
-        layers.flat_map(move |(index, layer, start)| {
+/// Something that visits slots, one at a time, which takes far less stack than an iterator would.
+pub(crate) type Slots<'a> = &'a dyn Fn(VisitSlot<'_>) -> Result<(), Error>;
+pub(crate) type VisitSlot<'a> = &'a mut dyn FnMut(&Slot) -> Result<(), Error>;
+
+impl Naming<'_> {
+    /// Visits the tensors of `mlp`, whose parameters begin at `start`.
+    pub(crate) fn for_each_slot(
+        &self,
+        mlp: &Mlp<'_>,
+        mut start: usize,
+        visit: VisitSlot<'_>,
+    ) -> Result<(), Error> {
+        for (index, layer) in mlp.layers().enumerate() {
             let heads = if index + 1 == mlp.depth() { self.heads } else { &[] };
-            let (pieces, position) = (
-                heads.len().max(1),
-                self.positions.get(index).map_or(2 * index, |&position| position.into()),
-            );
-            let rows = layer.outputs / pieces;
-            (0..pieces).flat_map(move |piece| {
-                [("weight", Some(layer.inputs), start), ("bias", None, start + layer.weight_len())]
-                    .map(|(kind, columns, start)| {
-                        let name = match heads.get(piece) {
-                            Some(head) => name(format_args!("{head}.{kind}")),
-                            None => name(format_args!("{}{position}.{kind}", self.body)),
-                        };
-                        let len = rows * columns.unwrap_or(1);
-                        Ok(Slot {
-                            name: name?,
-                            rows,
-                            columns,
-                            range: start + piece * len..start + (piece + 1) * len,
-                        })
-                    })
-            })
-        })
+            let position = self.positions.get(index).map_or(2 * index, |&position| position.into());
+            let rows = layer.outputs / heads.len().max(1);
+            for (kind, columns) in [("weight", Some(layer.inputs)), ("bias", None)] {
+                for piece in 0..heads.len().max(1) {
+                    let name = match heads.get(piece) {
+                        Some(head) => name(format_args!("{head}.{kind}")),
+                        None => name(format_args!("{}{position}.{kind}", self.body)),
+                    };
+                    let end = start.saturating_add(rows.saturating_mul(columns.unwrap_or(1)));
+                    visit(&Slot {
+                        name: name?,
+                        rows,
+                        columns,
+                        range: core::mem::replace(&mut start, end)..end,
+                    })?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -130,8 +128,12 @@ impl Widths {
             let &[outputs @ 1..=u32::MAX, inputs @ 1..=u32::MAX] = weight.shape.as_slice() else {
                 return Err(Cause::Unsupported("a layer other than nn.Linear").at(weight.name));
             };
-            for size in
-                [inputs as usize, outputs as usize * pieces].into_iter().skip(sizes.len().min(1))
+            // Checked here, so that no file can claim more parameters than it holds.
+            let below = sizes.last().copied().unwrap_or(inputs as usize);
+            weight.with_shape(&[outputs as usize, below])?;
+            for size in [below, (outputs as usize).saturating_mul(pieces)]
+                .into_iter()
+                .skip(sizes.len().min(1))
             {
                 let _always_fits = sizes.push(size);
             }
@@ -152,16 +154,18 @@ impl Widths {
 /// Checks every slot, and that no other tensor for which `concerns` holds is in the file.
 pub(crate) fn check_slots<T: Real>(
     file: &File<'_>,
-    slots: impl Iterator<Item = Result<Slot, Error>> + Clone,
-    concerns: impl Fn(&Tensor<'_>) -> bool,
+    slots: Slots<'_>,
+    concerns: &dyn Fn(&str) -> bool,
 ) -> Result<(), Error> {
     file.for_each(|tensor| {
-        match concerns(&tensor) && !slots.clone().flatten().any(|slot| slot.name == tensor.name) {
-            true => Err(Cause::Unexpected.at(tensor.name)),
-            false => Ok(()),
-        }
+        let mut has_place = !concerns(tensor.name);
+        slots(&mut |slot| {
+            has_place |= slot.name == tensor.name;
+            Ok(())
+        })?;
+        if has_place { Ok(()) } else { Err(Cause::Unexpected.at(tensor.name)) }
     })?;
-    slots.clone().try_for_each(|slot| slot?.check::<T>(file))
+    slots(&mut |slot| slot.check::<T>(file))
 }
 
 /// Checks the activation against the one that this crate notes in the files that it exports.

@@ -29,16 +29,23 @@ impl<'a> Mlp<'a> {
         let batch = count_rows("input", input, self.inputs)?;
         let activations = memory::first("activations", activations, self.activation_len(batch))?;
 
-        let (mut unwritten, mut unread, mut below) = (&mut *activations, parameters, input);
-        for (index, layer) in self.layers().enumerate() {
-            let out = unwritten.split_off_mut(..batch * layer.outputs).unwrap_or_default();
-            let activation = if index + 1 < self.depth() {
-                self.hidden.activation
-            } else {
-                Activation::Identity
-            };
-            dense(layer, unread.split_off(..layer.len()))?.forward(out, below, activation)?;
-            below = out;
+        let (mut unwritten, mut unread) = (&mut *activations, parameters);
+        let (mut below, mut inputs, mut widths) = (input, self.inputs, self.hidden.widths.iter());
+        loop {
+            let hidden = widths.next();
+            let (outputs, activation) = hidden
+                .map_or((self.outputs, Activation::Identity), |&width| {
+                    (width, self.hidden.activation)
+                });
+            let out = unwritten.split_off_mut(..batch * outputs).unwrap_or_default();
+            let (weights, bias) =
+                (unread.split_off(..outputs * inputs), unread.split_off(..outputs));
+            Dense::with_inputs(weights.unwrap_or_default(), bias.unwrap_or_default(), inputs)?
+                .forward(out, below, activation)?;
+            if hidden.is_none() {
+                break;
+            }
+            (below, inputs) = (out, outputs);
         }
         let hidden_len = activations.len().saturating_sub(batch * self.outputs);
         let (hidden, output) = activations.split_at(hidden_len);
@@ -151,5 +158,5 @@ impl<'a, T: Real> Pass<'a, T> {
 fn dense<T: Real>(layer: Layer, parameters: Option<&[T]>) -> Result<Dense<'_, T>, Error> {
     let (weights, bias) =
         parameters.and_then(|all| all.split_at_checked(layer.weight_len())).unwrap_or_default();
-    Dense::new(weights, bias)
+    Dense::with_inputs(weights, bias, layer.inputs)
 }

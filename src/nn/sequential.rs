@@ -1,10 +1,10 @@
 //! Loading and exporting a plain `nn.Sequential`.
 
 use super::Mlp;
-use super::naming::{Naming, WRITER, Widths, check_activation, check_slots};
+use super::naming::{Naming, Slots, WRITER, Widths, check_activation, check_slots};
 use crate::Real;
 use crate::linalg::Activation;
-use crate::safetensors::{Cause, Document, Error, File, Record};
+use crate::safetensors::{Cause, Document, Error, File, Visit};
 
 /// The state dict of an `nn.Sequential` of `nn.Linear` layers, with one kind of activation between
 /// them. Other modules without parameters, such as dropout, leave no trace in a file.
@@ -59,9 +59,9 @@ impl<'a> Sequential<'a> {
     /// Reads the parameters. Any other tensor under the prefix, such as a layer norm's, is an error.
     pub fn load<T: Real>(&self, parameters: &mut [T]) -> Result<(), Error> {
         self.network().check(parameters)?;
-        let mut slots = self.naming().slots(self.network(), 0);
-        check_slots::<T>(&self.file, slots.clone(), |tensor| tensor.name.starts_with(self.prefix))?;
-        slots.try_for_each(|slot| slot?.read(parameters, &self.file))
+        let slots: Slots<'_> = &|visit| self.naming().for_each_slot(&self.network(), 0, visit);
+        check_slots::<T>(&self.file, slots, &|name| name.starts_with(self.prefix))?;
+        slots(&mut |slot| slot.read(parameters, &self.file))
     }
 
     /// A state dict with these parameters under the file's own names.
@@ -92,11 +92,9 @@ struct Export<'a, T> {
 }
 
 impl<T: Real> Document<T> for Export<'_, T> {
-    fn records(&self) -> impl Iterator<Item = Result<Record<'_, T>, Error>> {
-        let refusal = self.mlp.check(self.parameters).err().map(|error| Err(error.into()));
-        refusal
-            .into_iter()
-            .chain(self.naming.slots(self.mlp, 0).map(|slot| slot?.record(self.parameters)))
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
+        self.mlp.check(self.parameters)?;
+        self.naming.for_each_slot(&self.mlp, 0, &mut |slot| visit(&slot.record(self.parameters)?))
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -5,6 +5,7 @@ mod moments;
 pub use moments::{Moments, Statistics};
 
 use crate::error::{Domain, check_len, count_rows};
+use crate::memory::Rows;
 use crate::simd::{self, formula};
 use crate::{Error, Real, memory};
 
@@ -89,7 +90,7 @@ impl<'a, T: Real> Scaling<'a, T> {
     /// Normalises any number of observations in place.
     pub fn apply(&self, observations: &mut [T]) -> Result<(), Error> {
         count_rows("observations", observations, self.width())?;
-        for row in observations.chunks_mut(self.width().max(1)) {
+        for row in observations.rows_mut(self.width()) {
             simd::sweep_costly(
                 [row],
                 (self.mean, self.variance, self.epsilon, self.clip),

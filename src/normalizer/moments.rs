@@ -1,6 +1,7 @@
 //! A running mean and variance.
 
 use crate::error::{Domain, check_at_least, check_len, count_rows};
+use crate::memory::Rows;
 use crate::simd::{self, Lanes, exact_sum, formula};
 use crate::{Error, Real, memory};
 
@@ -78,7 +79,7 @@ impl<'a, T: Real> Moments<'a, T> {
         Domain::Moderate.check_all("rows", rows)?;
         let [mean, variance, count, mean_error, variance_error, count_error] = self.fields()?;
         let ([count], [count_error]) = (count, count_error) else { return Ok(()) };
-        for row in rows.chunks(width.max(1)) {
+        for row in rows.rows(width) {
             let before = *count;
             [*count, *count_error] =
                 add([simd::Scalar(*count), simd::Scalar(*count_error)], simd::Scalar(T::ONE))
@@ -92,10 +93,11 @@ impl<'a, T: Real> Moments<'a, T> {
                           old_share| {
                     let gap = (x - mean) - mean_error;
                     let [mean, mean_error] = add([mean, mean_error], gap * new_share);
-                    let [variance, variance_error] = add(
-                        [variance, variance_error],
-                        (gap * gap * old_share - variance) * new_share,
-                    );
+                    // A step from the old variance would cancel it while the new row outweighs the old ones.
+                    let early = old_share.lt(new_share);
+                    let step = (gap * gap * old_share - V::select(early, V::zero(), variance)) * new_share;
+                    let kept = V::select(early, old_share, V::one());
+                    let [variance, variance_error] = add([variance * kept, variance_error * kept], step);
                     [mean, mean_error, variance.at_least(V::zero()), variance_error]
                 }),
             );

@@ -2,6 +2,7 @@
 
 use super::Trajectory;
 use crate::error::{check_at_least, check_len};
+use crate::memory::Rows;
 use crate::{Error, Real};
 
 /// The discounted sum of each step's next `n` rewards, plus the discounted value that follows them.
@@ -30,7 +31,7 @@ pub fn n_step<T: Real>(
             terminated,
             gamma,
         };
-        for (block, out) in out.split_off_mut(..len).unwrap_or_default().chunks_mut(n).enumerate() {
+        for (block, out) in out.split_off_mut(..len).unwrap_or_default().rows_mut(n).enumerate() {
             episode.fill_block(out, block * n);
         }
     }

@@ -22,14 +22,14 @@ mod write;
 pub use error::{Cause, Error, Foreign};
 pub use file::File;
 pub use tensor::{Dtype, Tensor};
-pub use write::{Document, PIECE_BYTES, Record, WriteError};
+pub use write::{Document, PIECE_BYTES, Record, Visit, WriteError};
 
 /// The longest header that is read. A policy's is about 3 KB.
 pub const MAX_HEADER_BYTES: usize = 256 * 1024;
 /// The most axes that a tensor may have.
 pub const MAX_RANK: usize = 6;
 /// The longest name that is written, or that an error repeats in full.
-pub const MAX_NAME_BYTES: usize = 60;
+pub const MAX_NAME_BYTES: usize = 55;
 
 /// A tensor's name.
 pub type Name = heapless::String<MAX_NAME_BYTES, u8>;

@@ -22,9 +22,8 @@ pub struct Record<'a, T> {
 
 #[derive(Clone, Debug)]
 enum Values<'a, T> {
-    Borrowed(&'a [T]),
-    Few(heapless::Vec<T, 5>),
-    Integers(heapless::Vec<u64, 8>),
+    Reals(&'a [T]),
+    Integers(&'a [u64]),
 }
 
 impl<'a, T: Real> Record<'a, T> {
@@ -33,15 +32,11 @@ impl<'a, T: Real> Record<'a, T> {
         volume("shape", shape)
             .and_then(|len| check_len("values", values, len))
             .map_err(|error| Cause::Invalid(error).at(name))?;
-        Self::with(name, shape, Values::Borrowed(values))
+        Self::with(name, shape, Values::Reals(values))
     }
 
-    pub(crate) fn few<const N: usize>(name: &str, values: [T; N]) -> Result<Self, Error> {
-        Self::with(name, &[N], Values::Few(heapless::Vec::from_array(values)))
-    }
-
-    pub(crate) fn integers<const N: usize>(name: &str, values: [u64; N]) -> Result<Self, Error> {
-        Self::with(name, &[N], Values::Integers(heapless::Vec::from_array(values)))
+    pub(crate) fn integers(name: &str, values: &'a [u64]) -> Result<Self, Error> {
+        Self::with(name, &[values.len()], Values::Integers(values))
     }
 
     fn with(name: &str, shape: &[usize], values: Values<'a, T>) -> Result<Self, Error> {
@@ -55,8 +50,7 @@ impl<'a, T: Real> Record<'a, T> {
     fn parts(&self) -> (Dtype, &[T], &[u64]) {
         let real = if T::IS_F32 { Dtype::F32 } else { Dtype::F64 };
         match &self.values {
-            Values::Borrowed(values) => (real, values, &[]),
-            Values::Few(values) => (real, values, &[]),
+            Values::Reals(values) => (real, values, &[]),
             Values::Integers(values) => (Dtype::U64, &[], values),
         }
     }
@@ -71,12 +65,6 @@ pub enum WriteError<E> {
     Sink(E),
 }
 
-impl<E> From<Error> for WriteError<E> {
-    fn from(error: Error) -> Self {
-        Self::Document(error)
-    }
-}
-
 impl<E: fmt::Display> fmt::Display for WriteError<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -88,10 +76,13 @@ impl<E: fmt::Display> fmt::Display for WriteError<E> {
 
 impl<E: core::error::Error> core::error::Error for WriteError<E> {}
 
+/// Takes a [`Document`]'s tensors, one at a time.
+pub type Visit<'a, T> = &'a mut dyn FnMut(&Record<'_, T>) -> Result<(), Error>;
+
 /// Something that can be written as a safetensors file, such as a slice of [`Record`]s.
 pub trait Document<T: Real> {
-    /// The tensors, in the order of their data. Every call must give the same ones.
-    fn records(&self) -> impl Iterator<Item = Result<Record<'_, T>, Error>>;
+    /// Visits the tensors, in the order of their data. Every call must give the same ones.
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error>;
 
     /// Keys and values for the header, each of at most [`MAX_NAME_BYTES`].
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -120,45 +111,58 @@ pub trait Document<T: Real> {
     }
 
     /// Hands the file to `sink` in pieces of [`PIECE_BYTES`].
-    fn write<E>(&self, sink: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), WriteError<E>> {
-        let (header, _) = measure(self)?;
-        let mut out = Pieces { sink, piece: heapless::Vec::new(), digest: CRC_32.digest() };
-        out.push(&(header.next_multiple_of(8) as u64).to_le_bytes())?;
-        write_header(self, &mut |bytes| out.push(bytes))?;
-        (header..header.next_multiple_of(8)).try_for_each(|_| out.push(b" "))?;
-        for record in self.records() {
-            let record = record?;
-            let (_, reals, integers) = record.parts();
-            reals
-                .iter()
-                .try_for_each(|value| out.push(&value.to_bits().to_le_bytes()[..size_of::<T>()]))?;
-            integers.iter().try_for_each(|value| out.push(&value.to_le_bytes()))?;
-        }
-        if self.is_sealed() {
-            let mut digest = out.digest.clone();
-            digest.update(&out.piece);
-            out.push(&digest.finalize().to_le_bytes())?;
-        }
-        out.flush()
+    fn write<E>(&self, mut sink: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), WriteError<E>> {
+        // The sink's error waits here, while a stand-in for it ends the writing.
+        let mut failure = None;
+        let written = write_file(self, &mut |piece| {
+            sink(piece).map_err(|error| {
+                failure = Some(error);
+                Cause::BadOffsets.into()
+            })
+        });
+        written.map_err(|error| failure.map_or(WriteError::Document(error), WriteError::Sink))
     }
 }
 
 impl<T: Real> Document<T> for [Record<'_, T>] {
-    fn records(&self) -> impl Iterator<Item = Result<Record<'_, T>, Error>> {
-        let is_repeated = |index, name| self.iter().take(index).any(|earlier| earlier.name == name);
-        self.iter().enumerate().map(move |(index, record)| {
-            match is_repeated(index, record.name.as_str()) {
-                true => Err(Cause::Duplicate.at(&record.name)),
-                false => Ok(record.clone()),
-            }
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
+        self.iter().enumerate().try_for_each(|(index, record)| {
+            let is_repeated = self.iter().take(index).any(|earlier| earlier.name == record.name);
+            if is_repeated { Err(Cause::Duplicate.at(&record.name)) } else { visit(record) }
         })
     }
+}
+
+type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
+
+fn write_file<T: Real>(
+    document: &(impl Document<T> + ?Sized),
+    sink: Emit<'_>,
+) -> Result<(), Error> {
+    let (header, _) = measure(document)?;
+    let mut out = Pieces { sink, piece: heapless::Vec::new(), digest: CRC_32.digest() };
+    out.push(&(header.next_multiple_of(8) as u64).to_le_bytes())?;
+    write_header(document, &mut |bytes| out.push(bytes))?;
+    (header..header.next_multiple_of(8)).try_for_each(|_| out.push(b" "))?;
+    document.for_each_record(&mut |record| {
+        let (_, reals, integers) = record.parts();
+        reals
+            .iter()
+            .try_for_each(|value| out.push(&value.to_bits().to_le_bytes()[..size_of::<T>()]))?;
+        integers.iter().try_for_each(|value| out.push(&value.to_le_bytes()))
+    })?;
+    if document.is_sealed() {
+        let mut digest = out.digest.clone();
+        digest.update(&out.piece);
+        out.push(&digest.finalize().to_le_bytes())?;
+    }
+    out.flush()
 }
 
 /// The lengths of the header and of the data.
 fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, usize), Error> {
     let mut header = 0;
-    let data = write_header::<T, Error>(document, &mut |bytes| {
+    let data = write_header(document, &mut |bytes| {
         header += bytes.len();
         Ok(())
     })?;
@@ -168,13 +172,11 @@ fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, us
     Ok((header, data as usize))
 }
 
-type Emit<'a, E> = &'a mut dyn FnMut(&[u8]) -> Result<(), E>;
-
 /// Returns the length of the data.
-fn write_header<T: Real, E: From<Error>>(
+fn write_header<T: Real>(
     document: &(impl Document<T> + ?Sized),
-    emit: Emit<'_, E>,
-) -> Result<u64, E> {
+    emit: Emit<'_>,
+) -> Result<u64, Error> {
     emit(b"{")?;
     write_json(&METADATA, emit)?;
     emit(b":{")?;
@@ -188,30 +190,29 @@ fn write_header<T: Real, E: From<Error>>(
         end = data_offsets[1];
         write_member(true, name, &Info { dtype, shape, data_offsets }, emit)
     };
-    for record in document.records() {
-        let record = record?;
+    document.for_each_record(&mut |record| {
         let (dtype, reals, integers) = record.parts();
-        describe(&record.name, dtype, &record.shape, reals.len() + integers.len())?;
-    }
+        describe(&record.name, dtype, &record.shape, reals.len() + integers.len())
+    })?;
     if document.is_sealed() {
         describe(CHECKSUM, Dtype::U8, &[4], 4)?;
     }
     emit(b"}").map(|()| end)
 }
 
-fn write_member<E: From<Error>>(
+fn write_member(
     follows_another: bool,
     key: &str,
     value: &impl Serialize,
-    emit: Emit<'_, E>,
-) -> Result<(), E> {
+    emit: Emit<'_>,
+) -> Result<(), Error> {
     emit(if follows_another { b"," } else { b"" })?;
     write_json(&key, emit)?;
     emit(b":")?;
     write_json(value, emit)
 }
 
-fn write_json<E: From<Error>>(value: &impl Serialize, emit: Emit<'_, E>) -> Result<(), E> {
+fn write_json(value: &impl Serialize, emit: Emit<'_>) -> Result<(), Error> {
     // An escape takes up to six bytes.
     let mut text = [0; 6 * MAX_NAME_BYTES + 2];
     let len =
@@ -219,15 +220,15 @@ fn write_json<E: From<Error>>(value: &impl Serialize, emit: Emit<'_, E>) -> Resu
     emit(text.get(..len).unwrap_or_default())
 }
 
-struct Pieces<S> {
-    sink: S,
+struct Pieces<'a> {
+    sink: Emit<'a>,
     piece: heapless::Vec<u8, PIECE_BYTES>,
     /// Of the pieces that have gone to the sink.
     digest: crc::Digest<'static, u32>,
 }
 
-impl<E, S: FnMut(&[u8]) -> Result<(), E>> Pieces<S> {
-    fn push(&mut self, bytes: &[u8]) -> Result<(), WriteError<E>> {
+impl Pieces<'_> {
+    fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
         for &byte in bytes {
             while self.piece.push(byte).is_err() {
                 self.flush()?;
@@ -236,9 +237,9 @@ impl<E, S: FnMut(&[u8]) -> Result<(), E>> Pieces<S> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), WriteError<E>> {
+    fn flush(&mut self) -> Result<(), Error> {
         self.digest.update(&self.piece);
-        (self.sink)(&self.piece).map_err(WriteError::Sink)?;
+        (self.sink)(&self.piece)?;
         self.piece.clear();
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(crate) trait Lanewise<T: Real> {
 /// The instruction sets that this CPU has. With none, kernels take the portable path.
 #[derive(Clone, Copy)]
 pub(super) struct Backend {
-    native: Option<native::Token>,
+    pub(super) native: Option<native::Token>,
     wide: Option<wide::Token>,
 }
 

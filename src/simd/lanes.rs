@@ -68,8 +68,11 @@ pub(crate) trait Lanes:
         /// `self·2ⁿ`, rounded once, on a backend that has an instruction for it.
         fn scale_in_hardware(self, _n: Self) -> Option<Self> { None }
 
-        /// True only if every lane is finite. It may also be false for lanes near overflow.
+        /// True only if every lane is finite. It may also be false for lanes too large to multiply.
         fn surely_finite(self) -> bool { Self::all(self.is_finite()) }
+
+        /// The same for two groups at once, in half the instructions.
+        fn product_surely_finite(self, other: Self) -> bool { (self * other).surely_finite() }
 
         fn is_finite(self) -> Self::Mask { self.abs().lt(Self::constant(f64::INFINITY)) }
         fn constant(value: f64) -> Self { Self::splat(Float::of(value)) }
@@ -106,7 +109,7 @@ pub(crate) trait Register: Lanes {
     #[inline(always)]
     unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self {
         let mut lanes = [Self::Scalar::ZERO; 8];
-        // SAFETY: the caller vouches for `count`, and `unroll` checks that `lanes` covers a register.
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that the array covers a register.
         unsafe {
             if Self::WIDTH == 1 || count == Self::WIDTH {
                 return Self::load(from);
@@ -121,7 +124,7 @@ pub(crate) trait Register: Lanes {
     #[inline(always)]
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
         let mut lanes = [Self::Scalar::ZERO; 8];
-        // SAFETY: the caller vouches for `count`, and `unroll` checks that `lanes` covers a register.
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that the array covers a register.
         unsafe {
             self.store(lanes.as_mut_ptr());
             unroll!(lane < Self::WIDTH => if lane == 0 || lane < count { *to.add(lane) = lanes[lane] });
@@ -133,7 +136,7 @@ pub(crate) trait Register: Lanes {
     #[inline(always)]
     unsafe fn load_first_flags(from: *const bool, count: usize) -> Self {
         let mut flags = [false; 8];
-        // SAFETY: the caller vouches for `count`, and `unroll` checks that `flags` covers a register.
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that the array covers a register.
         unsafe {
             unroll!(lane < Self::WIDTH => flags[lane] = lane < count && *from.add(lane));
             Self::load_flags(flags.as_ptr())

@@ -44,11 +44,13 @@ choose!(native:
 choose!(wide: avx512 if all(feature = "avx512", target_arch = "x86_64", target_feature = "sse2"));
 
 mod absent;
+mod arm;
 mod copy;
 mod dispatch;
 mod fold;
 #[cfg(test)]
 pub(crate) mod guarded;
+mod interleave;
 mod lanes;
 mod narrow;
 mod operand;
@@ -59,15 +61,17 @@ mod round_trip;
 mod sweep;
 mod threads;
 
+pub(crate) use arm::sqrt;
 pub(crate) use copy::{Runs, copy_runs};
 #[cfg(test)]
 pub(crate) use dispatch::testing;
 pub(crate) use dispatch::{Kernel, run};
 pub use dispatch::{backend, vector_bits};
 pub(crate) use fold::{check_moderate, dot, largest, largest_on, max_on, sum, sum_on, total};
+pub(crate) use interleave::{deinterleave, interleave};
 pub(crate) use lanes::{Lanes, Vector, exact_sum, polynomial};
 pub(crate) use operand::{Blend, Operand, Total};
-pub(crate) use portable::{Scalar, sqrt};
+pub(crate) use portable::Scalar;
 pub(crate) use product::{Finish, Form, Matrix, multiply};
 pub(crate) use round_trip::round_trip;
 pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};

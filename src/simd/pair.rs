@@ -83,6 +83,10 @@ impl<V: Lanes> Lanes for Pair<V> {
 
         fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
         fn scale_in_hardware(self, n: Self) -> Option<Self> { Some(Pair(self.0.scale_in_hardware(n.0)?, self.1.scale_in_hardware(n.1)?)) }
-        fn surely_finite(self) -> bool { (self.0 + self.1).surely_finite() }
+        fn surely_finite(self) -> bool { self.0.product_surely_finite(self.1) }
+
+        fn product_surely_finite(self, other: Self) -> bool {
+            self.0.mul_add(other.0, self.1 * other.1).surely_finite()
+        }
     }
 }

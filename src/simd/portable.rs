@@ -1,8 +1,9 @@
 //! The portable backend: one lane, in chunks that suit a scalar FPU and that a compiler can vectorise.
 
+use super::arm::sqrt;
 use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::lanes::{Lanes, Register, Vector, operators};
-use super::pair::{Eight, Four};
+use super::pair::Four;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -14,24 +15,9 @@ operators! {
     Self(a.0 + b.0), Self(a.0 - b.0), Self(a.0 * b.0), Self(a.0 / b.0), Self(-a.0),
 }
 
-/// The correctly rounded square root. `libm` does it in software on 32-bit Arm.
-#[inline(always)]
-pub(crate) fn sqrt<T: Real>(value: T) -> T {
-    #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
-    if T::IS_F32 {
-        let mut bits = value.to_bits() as u32;
-        // SAFETY: the hard-float ABI implies a single-precision FPU, and `s0` is declared clobbered.
-        // The value passes through a core register because stable Rust has no `sreg` operands here.
-        unsafe {
-            core::arch::asm!(
-                "vmov s0, {bits}", "vsqrt.f32 s0, s0", "vmov {bits}, s0",
-                bits = inout(reg) bits, out("s0") _, options(pure, nomem, nostack),
-            );
-        }
-        return T::from_bits(bits.into());
-    }
-    value.sqrt()
-}
+/// Where arithmetic is a call, unrolling would only take flash.
+pub(super) const HAS_FPU: bool =
+    !cfg!(all(target_arch = "arm", target_abi = "eabi", target_os = "none"));
 
 impl<T: Real> Lanes for Scalar<T> {
     type Scalar = T;
@@ -78,7 +64,10 @@ impl<T: Real> Lanes for Scalar<T> {
 }
 
 impl<T: Real> Register for Scalar<T> {
-    type Block = Eight<Self>;
+    #[cfg(not(all(target_arch = "arm", target_abi = "eabi", target_os = "none")))]
+    type Block = super::pair::Eight<Self>;
+    #[cfg(all(target_arch = "arm", target_abi = "eabi", target_os = "none"))]
+    type Block = Self;
     type CostlyBlock = Self;
     type Panel = Four<Self>;
     const TILE_ROWS: usize = 4;

@@ -8,12 +8,23 @@ use core::ops::Range;
 use super::dispatch::{Backend, Lanewise};
 use super::lanes::{Lanes, Register};
 use super::operand::{First, Operands, Whole, Window};
+use super::pair::Pair;
 use super::threads::{self, Shared};
 use crate::Real;
 
 /// New values for `M` outputs, from their current values and `N` operands.
 pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
+    /// Whether to take two blocks at a time, which halves the share of a check in `try_block`.
+    const DOUBLE_BLOCKS: bool = false;
+
     fn apply<V: Lanes>(self, current: [V; M], operands: [V; N]) -> [V; M];
+
+    /// The same bits by a shorter way, for a whole block. After `None`, the block goes through
+    /// [`apply`](Self::apply) a register at a time.
+    #[inline(always)]
+    fn try_block<V: Lanes>(self, current: [V; M], operands: [V; N]) -> Option<[V; M]> {
+        Some(self.apply(current, operands))
+    }
 }
 
 /// A closure that is generic over the lane type, which its body may name as `V`.
@@ -130,14 +141,25 @@ where
     /// # Safety
     /// The window, placed at `at`, must be within `range`.
     #[inline(always)]
-    unsafe fn step<V: Lanes<Scalar = T>>(&self, at: usize, window: impl Window<V>) {
+    unsafe fn read<V: Lanes<Scalar = T>>(
+        &self,
+        at: usize,
+        window: impl Window<V>,
+    ) -> ([V; M], [V; N]) {
+        let mut current = [V::zero(); M];
         // SAFETY: `range` is in bounds. The compiler drops the reads that the formula ignores.
         unsafe {
-            let mut current = [V::zero(); M];
             unroll!(i < M => current[i] = window.read(self.outputs[i].0.add(at)));
-            let new = self.formula.apply(current, self.operands.read(at, window));
-            unroll!(i < M => window.write(self.outputs[i].0.add(at), new[i]));
+            (current, self.operands.read(at, window))
         }
+    }
+
+    /// # Safety
+    /// The window, placed at `at`, must be within `range`.
+    #[inline(always)]
+    unsafe fn write<V: Lanes<Scalar = T>>(&self, at: usize, window: impl Window<V>, new: [V; M]) {
+        // SAFETY: `range` is in bounds.
+        unroll!(i < M => unsafe { window.write(self.outputs[i].0.add(at), new[i]) });
     }
 
     #[inline(always)]
@@ -149,24 +171,33 @@ where
             let position = self.outputs[0].0.addr() / size_of::<T>() + at;
             stop += position.wrapping_neg() % V::WIDTH;
         }
-        // The head and the tail share one copy of the formula.
+        // The head, the tail and any block that was turned down share one copy of the formula.
         loop {
-            while Block::WIDTH > 1 && at < stop {
-                let count = V::WIDTH.min(stop - at);
-                // SAFETY: `at + count <= stop <= end`.
-                unsafe { self.step::<V>(at, First(count)) };
-                at += count;
+            while at < stop {
+                let window = First(V::WIDTH.min(stop - at));
+                // SAFETY: the window ends at or before `stop`, which is within `range`.
+                unsafe {
+                    let (current, operands) = self.read::<V>(at, window);
+                    self.write(at, window, self.formula.apply(current, operands));
+                }
+                at += window.0;
             }
             if at == end {
                 return;
             }
             let blocks_end = end - (end - at) % Block::WIDTH;
-            while at != blocks_end {
+            stop = end;
+            while Block::WIDTH > 1 && at != blocks_end {
                 // SAFETY: a whole block remains.
-                unsafe { self.step::<Block>(at, Whole) };
+                let (current, operands) = unsafe { self.read::<Block>(at, Whole) };
+                let Some(new) = self.formula.try_block(current, operands) else {
+                    stop = at + Block::WIDTH;
+                    break;
+                };
+                // SAFETY: it is the block that was just read.
+                unsafe { self.write(at, Whole, new) };
                 at += Block::WIDTH;
             }
-            stop = end;
         }
     }
 }
@@ -180,6 +211,12 @@ where
 {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
-        if COSTLY { self.walk::<V, V::CostlyBlock>() } else { self.walk::<V, V::Block>() }
+        if COSTLY {
+            self.walk::<V, V::CostlyBlock>();
+        } else if F::DOUBLE_BLOCKS {
+            self.walk::<V, Pair<V::Block>>();
+        } else {
+            self.walk::<V, V::Block>();
+        }
     }
 }

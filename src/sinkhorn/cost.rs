@@ -3,6 +3,7 @@
 //! `out` has a row for each point of `x`, and a column for each point of `y`.
 
 use crate::error::{check_at_least, check_len, count_rows, volume};
+use crate::memory::Rows;
 use crate::simd::{self, Finish, Form, Kernel, Matrix, Scalar, Vector, formula, sum_on};
 use crate::{Error, Real};
 
@@ -24,19 +25,18 @@ pub fn cosine<T: Real>(out: &mut [T], x: &[T], y: &[T], width: usize) -> Result<
 
     let inverse_norm =
         |point: &[T]| T::ONE / simd::sqrt(simd::dot(point, point).at_least(T::MIN_POSITIVE));
-    let (width, columns) = (width.max(1), columns.max(1));
-    for (group, points) in y.chunks(GROUP.saturating_mul(width).max(1)).enumerate() {
+    for (group, points) in y.rows(GROUP.saturating_mul(width)).enumerate() {
         let mut scales = [T::ZERO; GROUP];
         scales
             .iter_mut()
-            .zip(points.chunks(width))
+            .zip(points.rows(width))
             .for_each(|(scale, point)| *scale = inverse_norm(point));
-        for row in out.chunks_mut(columns) {
+        for row in out.rows_mut(columns) {
             let dots = row.get_mut(group * GROUP..).unwrap_or_default();
             simd::sweep([dots], (&scales[..],), formula!(|[dot], scale| [dot * scale]));
         }
     }
-    for (row, point) in out.chunks_mut(columns).zip(x.chunks(width)) {
+    for (row, point) in out.rows_mut(columns).zip(x.rows(width)) {
         let distance = formula!(|[dot], scale| [dot
             .mul_add(-scale, V::one())
             .at_least(V::zero())
@@ -77,10 +77,10 @@ impl<T: Real> Kernel<T> for SquaredDistance<'_, T> {
 
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
-        let (mut cells, width) = (self.out.iter_mut(), self.width.max(1));
+        let (mut cells, width) = (self.out.iter_mut(), self.width);
         let add = formula!(|[sum], x, y| [(x - y).mul_add(x - y, sum)]);
-        for x in self.x.chunks(width) {
-            for (y, cell) in self.y.chunks(width).zip(&mut cells) {
+        for x in self.x.rows(width) {
+            for (y, cell) in self.y.rows(width).zip(&mut cells) {
                 *cell = if width < V::WIDTH {
                     sum_on::<Scalar<T>, 2>((x, y), add)
                 } else {

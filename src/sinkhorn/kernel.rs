@@ -3,6 +3,7 @@
 use super::problem::{CostRange, Form, Problem};
 use super::work::Work;
 use crate::math::lanewise::{exp, ln};
+use crate::memory::Rows;
 use crate::simd::{self, Kernel, Vector, exact_sum, formula, largest_on, sweep_on};
 use crate::{Error, Real, memory};
 
@@ -150,7 +151,7 @@ impl<T: Real> Kernel<T> for Anchor<'_, '_, T> {
         }
         highest.fill(T::INFINITY);
         for (index, (row, _)) in
-            kernel.chunks(b.len().max(1)).zip(&**a).enumerate().filter(|(_, (_, a))| **a > T::ZERO)
+            kernel.rows(b.len()).zip(&**a).enumerate().filter(|(_, (_, a))| **a > T::ZERO)
         {
             let best = best_gain::<V>(row, g_high);
             if best == -T::INFINITY {
@@ -186,7 +187,7 @@ impl<T: Real> Kernel<T> for Reduce<'_, '_, T> {
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
         let Work { kernel, f, g_high, g_low, .. } = self.0;
-        for (row, f) in kernel.chunks_mut(g_high.len().max(1)).zip(f.iter_mut()) {
+        for (row, f) in kernel.rows_mut(g_high.len()).zip(f.iter_mut()) {
             let rough = best_gain::<V>(row, g_high);
             sweep_on::<V, 1, 3>(
                 [&mut *row],

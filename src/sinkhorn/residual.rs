@@ -1,6 +1,7 @@
 //! How far a scaled kernel is from its marginals.
 
 use crate::error::{check_len, volume};
+use crate::memory::Rows;
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
@@ -22,9 +23,9 @@ pub fn column_residual<T: Real>(kernel: &[T], u: &[T], v: &[T], b: &[T]) -> Resu
     check_len("kernel", kernel, volume("kernel", &[u.len(), v.len()])?)?;
     check_len("b", b, v.len())?;
     let mut distance = T::ZERO;
-    for (group, (scalings, b)) in v.chunks(GROUP).zip(b.chunks(GROUP)).enumerate() {
+    for (group, (scalings, b)) in v.rows(GROUP).zip(b.rows(GROUP)).enumerate() {
         let mut sums = [T::ZERO; GROUP];
-        for (row, &u) in kernel.chunks(v.len().max(1)).zip(u) {
+        for (row, &u) in kernel.rows(v.len()).zip(u) {
             let entries = row.get(group * GROUP..).unwrap_or_default();
             simd::sweep(
                 [&mut sums[..]],

@@ -4,6 +4,7 @@ use super::problem::Mass;
 use super::work::Work;
 use super::{column_residual, row_residual};
 use crate::error::{Domain, check_len};
+use crate::memory::Rows;
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
@@ -44,7 +45,7 @@ impl<T: Real> Solution<'_, T> {
     /// Writes the plan, row-major.
     pub fn plan(&self, out: &mut [T]) -> Result<(), Error> {
         check_len("out", out, self.kernel.len())?;
-        for (out, (row, u)) in out.chunks_mut(self.width()).zip(self.scaled_rows()) {
+        for (out, (row, u)) in out.rows_mut(self.width()).zip(self.scaled_rows()) {
             let operands = (row, self.columns.scalings, u * self.mass.peaks, self.mass.peak);
             simd::map(out, operands, formula!(|entry, v, u, peak| entry * v * u * peak));
         }
@@ -113,11 +114,11 @@ impl<T: Real> Solution<'_, T> {
     }
 
     fn width(&self) -> usize {
-        self.columns.shares.len().max(1)
+        self.columns.shares.len()
     }
 
     fn scaled_rows(&self) -> impl Iterator<Item = (&[T], T)> {
-        self.kernel.chunks(self.width()).zip(self.rows.scalings.iter().copied())
+        self.kernel.rows(self.width()).zip(self.rows.scalings.iter().copied())
     }
 
     fn costs(&self, cost: &[T]) -> Result<impl Iterator<Item = T>, Error> {
@@ -126,7 +127,7 @@ impl<T: Real> Solution<'_, T> {
             let share = entry * v * u;
             [V::select(share.eq(V::zero()), sum, share.mul_add(cost, sum))]
         });
-        let rows = self.scaled_rows().zip(cost.chunks(self.width()));
+        let rows = self.scaled_rows().zip(cost.rows(self.width()));
         Ok(rows.map(move |((row, u), cost)| {
             self.mass.of(simd::sum((row, self.columns.scalings, u, cost), add))
         }))

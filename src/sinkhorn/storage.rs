@@ -2,6 +2,8 @@
 
 use heapless::Vec;
 
+use crate::memory::Rows;
+
 /// Up to `ROWS` rows of `COLS`. Rows are written when first used, so a new one is all zero bits.
 #[cfg_attr(target_pointer_width = "64", repr(C, align(64)))]
 pub(super) struct Storage<T, const ROWS: usize, const COLS: usize> {
@@ -28,7 +30,7 @@ impl<T: Copy + Default, const ROWS: usize, const COLS: usize> Storage<T, ROWS, C
 
     /// The first `len` values of each row.
     pub(super) fn rows(&mut self, len: usize) -> [&mut [T]; ROWS] {
-        let mut rows = self.first(ROWS * COLS).chunks_mut(COLS.max(1));
+        let mut rows = self.first(ROWS * COLS).rows_mut(COLS);
         core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).unwrap_or_default())
     }
 }

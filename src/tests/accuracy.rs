@@ -46,9 +46,9 @@ fn functions<T: Real>() -> [Function<T>; 6] {
     ]
 }
 
-/// The polynomial without FMA, as simd128 runs it.
+/// The polynomial without FMA, as simd128 runs it, and as the portable path does inside other kernels.
 fn unfused_exp<T: Real>(out: &mut [T], x: &[T]) -> Result<(), Error> {
-    out.iter_mut().zip(x).for_each(|(out, &x)| *out = lanewise::exp_by_polynomial(Scalar(x)).0);
+    out.iter_mut().zip(x).for_each(|(out, &x)| *out = lanewise::exp(Scalar(x)).0);
     Ok(())
 }
 

@@ -162,3 +162,45 @@ fn of_the_squashed_gaussian() {
         assert_close(&log_prob, &[18.613706 - 0.5 * core::f64::consts::TAU.ln()], 2.0);
     });
 }
+
+#[test]
+fn of_the_gaussian() {
+    let [mean, log_std, actions, grad] =
+        [1, 2, 3, 4].map(|seed| uniform::<f64>(19, 1.0, &mut rng(seed)));
+    let loss = |mean: &[f64], log_std: &[f64]| {
+        let gaussian = nn::Gaussian::new(mean, log_std).unwrap();
+        dot(&grad, &output(19, |out| gaussian.log_probs(out, &actions)))
+            + dot(&[0.3; 19], &output(19, |out| gaussian.entropies(out)))
+    };
+    on_every_backend(|| {
+        let (gaussian, mut by_log_std) = (nn::Gaussian::new(&mean, &log_std).unwrap(), [0.0; 19]);
+        let by_mean =
+            output(19, |out| gaussian.backward(out, &mut by_log_std, &actions, &grad, 0.3));
+        assert_gradient(&by_mean, &mean, |mean| loss(mean, &log_std));
+        assert_gradient(&by_log_std, &log_std, |log_std| loss(&mean, log_std));
+    });
+}
+
+#[test]
+fn of_the_masked_categorical() {
+    let (mut logits, actions, grad) =
+        (uniform::<f64>(12, 2.0, &mut rng(1)), [3, 0, 2], [0.5, -1.0, 2.0]);
+    nn::Categorical::mask(&mut logits, &core::array::from_fn::<_, 12, _>(|at| at % 5 != 1))
+        .unwrap();
+    let loss = |logits: &[f64]| {
+        let mut memory = [0.0; 24];
+        let distribution = nn::Categorical::new(&mut memory, logits, 4).unwrap();
+        let chosen = [0, 1, 2].map(|row| distribution.log_probabilities()[4 * row + actions[row]]);
+        dot(&grad, &chosen) + dot(&[0.3; 3], &output(3, |out| distribution.entropies(out)))
+    };
+    on_every_backend(|| {
+        let mut memory = [0.0; 24];
+        let distribution = nn::Categorical::new(&mut memory, &logits, 4).unwrap();
+        let found = output(12, |out| distribution.backward(out, actions.into_iter(), &grad, 0.3));
+        assert_gradient(&found, &logits, loss);
+        assert_eq!([found[1], found[6], found[11]], [0.0; 3]);
+        assert_refused("actions", 12, |out| {
+            distribution.backward(out, [0, 0, 4].into_iter(), &grad, 0.0)
+        });
+    });
+}

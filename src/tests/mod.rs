@@ -26,6 +26,7 @@ mod gradients;
 mod layout;
 mod linalg;
 mod optimizers;
+mod returns;
 mod same_bits;
 mod softmax;
 mod support;

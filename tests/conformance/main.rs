@@ -4,7 +4,9 @@ mod suite;
 
 #[test]
 fn every_check_passes() {
-    let mut report = String::new();
-    let tally = suite::run(&mut vec![0; 16 * 1024], &mut report);
+    let (mut arena, mut tally, mut report) =
+        (vec![0; 4_096], suite::Tally::default(), String::new());
+    suite::run::<f32>(&mut arena, &mut tally, &mut report);
+    suite::run::<f64>(&mut arena, &mut tally, &mut report);
     assert!(tally.passed > 0 && tally.failed == 0 && tally.skipped == 0, "{report}");
 }

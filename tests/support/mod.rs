@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod agents;
 pub mod transport;
 
 use policy_kernels::Real;

@@ -1,7 +1,7 @@
 //! The action distribution that PPO's actor sets, for a minibatch.
 
 use crate::learn::{Discrete, sum_rows};
-use crate::memory::{self, area};
+use crate::memory::{self, Rows, area};
 use crate::nn::{Categorical, Gaussian};
 use crate::{Error, Real, simd};
 
@@ -58,11 +58,11 @@ impl<'a, T: Real> Head<'a, T> {
     ) -> Result<(), Error> {
         match self {
             Self::Gaussian { distribution, terms, log_std_grads } => {
-                let width = log_std_grad.len().max(1);
-                terms.chunks_mut(width).zip(log_prob_grad).for_each(|(row, &grad)| row.fill(grad));
+                let width = log_std_grad.len();
+                terms.rows_mut(width).zip(log_prob_grad).for_each(|(row, &grad)| row.fill(grad));
                 distribution.backward(output_grad, log_std_grads, actions, terms, entropy_grad)?;
                 log_std_grad.fill(T::ZERO);
-                for row in log_std_grads.chunks(width) {
+                for row in log_std_grads.rows(width) {
                     log_std_grad.iter_mut().zip(row).for_each(|(sum, &grad)| *sum += grad);
                 }
                 Ok(())

@@ -7,7 +7,7 @@ use super::{PpoConfig, PpoLosses, Rollout};
 use crate::learn::Shape;
 use crate::learn::model::PartStates;
 use crate::math::lanewise::exp;
-use crate::memory::{self, area, max, put};
+use crate::memory::{self, Rows, area, max, put};
 use crate::nn::{clip_gradient_norm, mse};
 use crate::replay::{self, Batch};
 use crate::simd::{self, Lanes, formula};
@@ -61,9 +61,9 @@ impl<T: Real> Trainer<'_, T> {
         let [_, _, _, activations, head, ..] = memory::carve(self.memory, Self::lens(&shape))?;
         let [log_probs, advantages, values, next_values] =
             rollout.columns.each_mut().map(|column| column.get_mut(..len).unwrap_or_default());
-        let (steps, batch) = (&mut rollout.steps, shape.batch.max(1));
+        let (steps, batch) = (&mut rollout.steps, shape.batch);
 
-        for (index, log_probs) in log_probs.chunks_mut(batch).enumerate() {
+        for (index, log_probs) in log_probs.rows_mut(batch).enumerate() {
             let (start, rows) = (index * batch, log_probs.len());
             let rows_of = |all, width| {
                 <[T]>::get(all, start * width..(start + rows) * width).unwrap_or_default()
@@ -105,7 +105,7 @@ impl<T: Real> Trainer<'_, T> {
         let (mut totals, mut taken, mut skipped) = ([T::ZERO; 4], 0, 0_u32);
         for _ in 0..self.config.epochs {
             random::fill_permutation(order, rng);
-            for rows in order.chunks(self.shape.batch.max(1)) {
+            for rows in order.rows(self.shape.batch) {
                 match self.step(rows, steps, estimates) {
                     Ok(losses) => {
                         (totals, taken) =

@@ -9,6 +9,7 @@ use crate::Real;
 use crate::simd::dispatch::Lanewise;
 use crate::simd::lanes::{Lanes, Register};
 use crate::simd::pair::{Eight, Four};
+use crate::simd::portable::HAS_FPU;
 
 /// Reads `b` where it lies. Needs `b.across == 1`, and at least a register of columns.
 pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
@@ -26,8 +27,8 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
         // One row needs many registers of sums to hide the adder's latency.
         let product = &self.0.clone();
         match product.columns / V::WIDTH {
-            8.. => by_rows::<Eight<V>>(product),
-            4.. => by_rows::<Four<V>>(product),
+            8.. if HAS_FPU => by_rows::<Eight<V>>(product),
+            4.. if HAS_FPU => by_rows::<Four<V>>(product),
             _ => by_rows::<V>(product),
         }
     }
@@ -75,7 +76,11 @@ impl<T: Real> Lanewise<T> for Packing<'_, T> {
                 let last = start + depth == whole.depth;
                 // SAFETY: the layer is within `b`, and fits in `packed`.
                 unsafe { pack::<V>(packed, whole.b.from(start, column), depth, width) };
-                let finish = if last { whole.finish } else { Finish::Plain };
+                let finish = match whole.finish {
+                    finish if last => finish,
+                    Finish::Bias { bias, .. } => Finish::Bias { bias, relu: false },
+                    _ => Finish::Plain,
+                };
                 let product =
                     &Product { a: whole.a.from(0, start), depth, finish, ..whole.clone() };
                 let b = View { start: packed, down: width, across: 1 };
@@ -194,10 +199,12 @@ unsafe fn tile<P: Lanes, const ROWS: usize>(
     (row, column): (usize, usize),
     resume: bool,
 ) {
-    let mut sums = [P::zero(); ROWS];
     let (mut a, mut b_row) = (product.a.from(row, 0), b.start);
     // SAFETY: the caller vouches for every cell that is read or written.
     unsafe {
+        // A repeat expression would be a loop at `opt-level = "s"`.
+        let (mut sums, bias) = ([P::zero(); ROWS], product.bias::<P>(column));
+        unroll!(i < ROWS => sums[i] = bias);
         if resume {
             unroll!(i < ROWS => sums[i] = P::load(product.out.0.add((row + i) * product.columns + column)));
         }

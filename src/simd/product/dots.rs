@@ -1,4 +1,4 @@
-//! Tiles of dot products, for one row, for thin layers, and for backends with one lane.
+//! Tiles of dot products, in vector registers, for few rows and for thin layers.
 //!
 //! A tile that hangs over an edge repeats the last row or column, and stores only what is inside.
 
@@ -12,17 +12,16 @@ use crate::simd::{Kernel, Lanes, Scalar, Vector};
 /// Needs `a.across == 1` and `b.down == 1`.
 #[inline(always)]
 pub(super) fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    let Some(token) = backend.native else { return super::scalar_dots::compute(product) };
     let (rows, columns) = (product.rows.len(), product.columns);
     if columns < 3 && rows > columns {
-        backend.run(Tiling::<T, 8, 1>(product));
+        token.run(Tiling::<T, 8, 1>(product));
     } else if rows < 3 && columns > 4 {
-        backend.run(Tiling::<T, 1, 8>(product));
+        token.run(Tiling::<T, 1, 8>(product));
     } else if rows < 3 {
-        backend.run(Tiling::<T, 1, 4>(product));
-    } else if backend.width::<T>() == 1 {
-        Scalar::enter(Tiling::<T, 4, 4>(product));
+        token.run(Tiling::<T, 1, 4>(product));
     } else {
-        backend.run(Tiling::<T, 3, 4>(product));
+        token.run(Tiling::<T, 3, 4>(product));
     }
 }
 
@@ -57,9 +56,6 @@ struct Tile<V: Vector, const ROWS: usize, const COLUMNS: usize> {
 impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
     Tile<V, ROWS, COLUMNS>
 {
-    /// Without vectors, pointer updates would take a large share of each step.
-    const UNROLL: usize = if V::WIDTH == 1 { 4 } else { 1 };
-
     #[inline(always)]
     fn sum(product: &Product<'_, T>, row: usize, column: usize) -> Self {
         let (a, b) = (product.a, product.b);
@@ -71,14 +67,12 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
         let (depth, mut at) = (product.depth, 0);
         // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.
         unsafe {
-            while at != depth - depth % (Self::UNROLL * V::WIDTH) {
-                unroll!(i < Self::UNROLL => tile.step(at + i * V::WIDTH, Whole));
-                at += Self::UNROLL * V::WIDTH;
+            while depth - at >= V::WIDTH {
+                tile.step(at, Whole);
+                at += V::WIDTH;
             }
-            while at != depth {
-                let count = V::WIDTH.min(depth - at);
-                tile.step(at, First(count));
-                at += count;
+            if at < depth {
+                tile.step(at, First(depth - at));
             }
         }
         tile
@@ -108,10 +102,10 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
             // SAFETY: `rows` and `columns` count what lies within the result from here.
             unsafe {
                 if COLUMNS == 1 && rows >= 4 {
-                    let [a, b, c, d] = totals;
-                    product.finish([Scalar(a), Scalar(b), Scalar(c), Scalar(d)], row, column);
+                    let ([a, b, c, d], bias) = (totals, product.bias::<Scalar<T>>(column));
+                    product.finish([Scalar(a) + bias, Scalar(b) + bias, Scalar(c) + bias, Scalar(d) + bias], row, column);
                 } else if COLUMNS > 1 && rows > 0 && columns >= 4 {
-                    product.finish([Four::<Scalar<T>>::load(totals.as_ptr())], row, column);
+                    product.finish([Four::<Scalar<T>>::load(totals.as_ptr()) + product.bias(column)], row, column);
                 } else {
                     finish_edge(product, totals, (row, column), COLUMNS == 1);
                 }
@@ -132,7 +126,7 @@ fn finish_edge<T: Real>(
         let (row, column) = if downward { (row + i, column) } else { (row, column + i) };
         if row < product.rows.end && column < product.columns {
             // SAFETY: the cell is within the result.
-            unsafe { product.finish([Scalar(total)], row, column) };
+            unsafe { product.finish([Scalar(total) + product.bias(column)], row, column) };
         }
     }
 }

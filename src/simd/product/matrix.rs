@@ -1,10 +1,11 @@
 //! Borrowed matrices, and the raw views of them that tiles read.
 
-use crate::error::{check_len, volume};
+use crate::error::{check_len, count_rows};
+use crate::memory::area;
 use crate::{Error, Real};
 
 /// A matrix over a slice. Outside this module, its rows are always contiguous.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Matrix<'a, T> {
     values: &'a [T],
     pub(super) rows: usize,
@@ -21,8 +22,34 @@ impl<'a, T: Real> Matrix<'a, T> {
         rows: usize,
         columns: usize,
     ) -> Result<Self, Error> {
-        check_len(argument, values, volume(argument, &[rows, columns])?)?;
+        check_len(argument, values, area(rows, columns))?;
         Ok(Self { values, rows, columns, down: columns, across: 1 })
+    }
+
+    /// As many rows as `values` holds.
+    #[inline]
+    pub(crate) fn with_columns(
+        argument: &'static str,
+        values: &'a [T],
+        columns: usize,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            values,
+            rows: count_rows(argument, values, columns)?,
+            columns,
+            down: columns,
+            across: 1,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline]
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
     }
 
     /// A column of ones, which takes no memory.
@@ -67,7 +94,7 @@ impl<T> View<T> {
     #[inline(always)]
     pub(super) fn is_compact(&self, rows: usize) -> bool {
         let stride = self.down * size_of::<T>();
-        (self.start.addr() | stride) % 64 == 0 && stride * rows <= 32 * 1024
+        (self.start.addr() | stride).is_multiple_of(64) && stride * rows <= 32 * 1024
     }
 
     /// The part below and to the right of a cell.

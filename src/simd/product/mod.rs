@@ -6,6 +6,7 @@
 mod broadcast;
 mod dots;
 mod matrix;
+mod scalar_dots;
 mod thin;
 
 use core::mem::MaybeUninit;
@@ -16,8 +17,10 @@ use matrix::View;
 
 use super::Lanes;
 use super::dispatch::Backend;
+use super::portable::HAS_FPU;
 use super::threads::{self, Shared};
-use crate::error::{check_len, volume};
+use crate::error::check_len;
+use crate::memory::area;
 use crate::{Error, Real};
 
 /// Which operand of a product is transposed.
@@ -66,7 +69,7 @@ pub(crate) fn multiply<T: Real>(
     if b.rows != depth {
         return Err(Error::Length { argument: "input", expected: depth, found: b.rows });
     }
-    check_len("out", out, volume("out", &[rows, columns])?)?;
+    check_len("out", out, area(rows, columns))?;
     match finish {
         Finish::Plain => {}
         Finish::Bias { bias, .. } => check_len("bias", bias, columns)?,
@@ -152,10 +155,23 @@ impl<T: Real> Product<'_, T> {
     #[inline(always)]
     fn compute_in_place(&self, backend: Backend) {
         let backend = backend.fitting::<T>(self.columns);
-        if self.rows.len() < 3 || self.depth <= SHALLOW {
+        if !HAS_FPU || self.rows.len() < 3 || self.depth <= SHALLOW {
             backend.run_lanewise(broadcast::ByRows(self));
         } else {
             backend.run_lanewise(broadcast::Direct(self));
+        }
+    }
+
+    /// What the sums from `column` on start at.
+    ///
+    /// # Safety
+    /// They must lie within the result.
+    #[inline(always)]
+    unsafe fn bias<V: Lanes<Scalar = T>>(&self, column: usize) -> V {
+        match self.finish {
+            // SAFETY: `multiply` has checked the bias's length.
+            Finish::Bias { bias, .. } => unsafe { V::load(bias.as_ptr().add(column)) },
+            _ => V::zero(),
         }
     }
 
@@ -171,16 +187,12 @@ impl<T: Real> Product<'_, T> {
         column: usize,
     ) {
         let at = row * self.columns + column;
-        // SAFETY: `multiply` has checked the lengths of the result, the bias and the gate.
+        // SAFETY: `multiply` has checked the lengths of the result and the gate.
         unsafe {
             match self.finish {
-                Finish::Plain => {}
-                Finish::Bias { bias, relu } => {
-                    let bias = V::load(bias.as_ptr().add(column));
-                    unroll!(i < ROWS => sums[i] = sums[i] + bias);
-                    if relu {
-                        unroll!(i < ROWS => sums[i] = sums[i].at_least(V::zero()));
-                    }
+                Finish::Plain | Finish::Bias { relu: false, .. } => {}
+                Finish::Bias { relu: true, .. } => {
+                    unroll!(i < ROWS => sums[i] = sums[i].at_least(V::zero()))
                 }
                 Finish::Gate(gate) => unroll!(i < ROWS => {
                     let gate = V::load(gate.as_ptr().add(at + i * self.columns));

@@ -6,6 +6,7 @@ use super::problem::{Problem, check_positive};
 use super::{Options, Solution};
 use crate::Error;
 use crate::error::{Number, check_at_least};
+use crate::memory::Rows;
 
 /// The first stage's costs span at most this many halvings of the kernel.
 const FIRST_SPAN: i64 = 32;
@@ -125,11 +126,11 @@ impl<'a> Work<'a> {
     /// One pass: builds the plan whose rows meet `a`, and measures its columns.
     fn evaluate(&mut self, problem: &Problem<'_>, halving: i64) {
         // A cost 32 halvings above its row's best adds nothing in Q31.
-        let (horizon, width) = (32 * halving as u64, self.b.len().max(1));
+        let (horizon, width) = (32 * halving as u64, self.b.len());
         let per_horizon = Divisor::new(horizon);
         self.c.fill(0);
         for ((shares, entries), &a) in
-            self.shares.chunks_mut(width).zip(problem.matrix.chunks(width)).zip(&*self.a)
+            self.shares.rows_mut(width).zip(problem.matrix.rows(width)).zip(&*self.a)
         {
             if a == 0 {
                 shares.fill(0);

@@ -6,6 +6,7 @@
 
 use super::arithmetic::{Divisor, times};
 use super::iteration::{STEP_BITS, Work};
+use crate::memory::Rows;
 
 /// log₂ e, with the fraction bits of a step.
 const LOG2_E: i64 = 378_194;
@@ -26,10 +27,10 @@ impl Work<'_> {
 
     /// Sets the link from each column to each later one.
     fn link_columns(&mut self) {
-        let width = self.b.len().max(1);
+        let width = self.b.len();
         self.links.fill(0);
-        for (shares, &a) in self.shares.chunks(width).zip(&*self.a) {
-            for (column, (links, &share)) in self.links.chunks_mut(width).zip(shares).enumerate() {
+        for (shares, &a) in self.shares.rows(width).zip(&*self.a) {
+            for (column, (links, &share)) in self.links.rows_mut(width).zip(shares).enumerate() {
                 add_multiple(
                     after(links, column),
                     shares.get(column + 1..).unwrap_or_default(),
@@ -42,7 +43,7 @@ impl Work<'_> {
     /// Removes each column in turn. Its links become shares of its total, and its `x` becomes the
     /// part of the answer that does not depend on later columns.
     fn eliminate(&mut self) {
-        let width = self.b.len().max(1);
+        let width = self.b.len();
         let (mut rows, mut leaks, mut xs) = (&mut *self.links, &mut *self.leaks, &mut *self.x);
         for column in 0..width {
             let own = (
@@ -55,7 +56,7 @@ impl Work<'_> {
             let total = links.iter().fold(u64::from(leak), |total, &link| total + u64::from(link));
             let per_total = Divisor::new(total);
             for (offset, (other_links, (other_leak, other_x))) in
-                rows.chunks_mut(width).zip(leaks.iter_mut().zip(xs.iter_mut())).enumerate()
+                rows.rows_mut(width).zip(leaks.iter_mut().zip(xs.iter_mut())).enumerate()
             {
                 let Some(link) = links.split_off_first_mut().filter(|link| **link > 0) else {
                     continue;
@@ -70,7 +71,9 @@ impl Work<'_> {
     }
 
     fn substitute(&mut self) {
-        for (column, links) in self.links.chunks_mut(self.b.len().max(1)).enumerate().rev() {
+        let width = self.b.len();
+        for column in (0..width).rev() {
+            let links = self.links.get_mut(column * width..).unwrap_or_default();
             let Some([x, later @ ..]) = self.x.get_mut(column..) else { return };
             let pull: i64 = after(links, column)
                 .iter()

@@ -4,6 +4,7 @@ use super::FORBIDDEN;
 use super::arithmetic::{LN_2, POWER_BITS, log2};
 use crate::Error;
 use crate::error::{Domain, Number, check_at_most};
+use crate::memory::Rows;
 use crate::sinkhorn::check_shape;
 
 /// Inside the solver, costs and potentials have this many more fraction bits, so that even the
@@ -67,14 +68,14 @@ impl<'a> Problem<'a> {
             |(&entry, &weight): (&i32, &i32)| (weight > 0 && entry != closed).then_some(entry);
         let (mut least, mut most) = (i32::MAX, i32::MIN);
         for (index, (row, _)) in
-            self.matrix.chunks(b.len().max(1)).zip(a).enumerate().filter(|(_, (_, a))| **a > 0)
+            self.matrix.rows(b.len()).zip(a).enumerate().filter(|(_, (_, a))| **a > 0)
         {
             let mut entries = row.iter().zip(b).filter_map(open).peekable();
             entries.peek().ok_or(Error::Stranded { argument: "a", index })?;
             entries.for_each(|entry| (least, most) = (least.min(entry), most.max(entry)));
         }
         for (index, _) in b.iter().enumerate().filter(|(_, b)| **b > 0) {
-            let column = self.matrix.chunks(b.len().max(1)).filter_map(|row| row.get(index));
+            let column = self.matrix.rows(b.len()).filter_map(|row| row.get(index));
             column.zip(a).find_map(open).ok_or(Error::Stranded { argument: "b", index })?;
         }
         Ok((self.cost(most).unwrap_or(0) - self.cost(least).unwrap_or(0)).abs())

@@ -4,6 +4,7 @@ use super::arithmetic::times;
 use super::iteration::Work;
 use crate::Error;
 use crate::error::check_len;
+use crate::memory::Rows;
 
 /// A transport plan, which stays in the solver that found it. All its numbers are Q16.16.
 #[derive(Clone, Copy, Debug)]
@@ -57,9 +58,9 @@ impl Solution<'_> {
 
     /// Each cell's share of the mass, in Q31.
     fn cells(&self) -> impl Iterator<Item = u32> {
-        let width = self.shares.len().checked_div(self.a.len()).unwrap_or(0).max(1);
+        let width = self.shares.len().checked_div(self.a.len()).unwrap_or(0);
         self.shares
-            .chunks(width)
+            .rows(width)
             .zip(self.a)
             .flat_map(|(row, &a)| row.iter().map(move |&share| times(share, a)))
     }

@@ -9,7 +9,10 @@ use super::{Arena, Number, Verdict, expect, take};
 /// Integers from −5 to 5.
 fn integers<'a, T: Number>(arena: &mut Arena<'a>, len: usize, seed: usize) -> Verdict<&'a mut [T]> {
     let values = take(arena, len)?;
-    values.iter_mut().enumerate().for_each(|(i, value)| *value = T::from_f64(((i * i + seed * i + seed) % 11) as f64 - 5.0));
+    values
+        .iter_mut()
+        .enumerate()
+        .for_each(|(i, value)| *value = T::from_f64(((i * i + seed * i + seed) % 11) as f64 - 5.0));
     Ok(values)
 }
 
@@ -23,7 +26,9 @@ pub(super) fn special_values<T: Number>(_: Arena<'_>) -> Verdict {
     let check = |kernel: fn(&mut [T]), x: [f64; 5], expected: [f64; 5]| {
         let mut x = x.map(T::from_f64);
         kernel(&mut x);
-        expect(x.into_iter().map(T::into).zip(expected).all(|(found, expected): (f64, f64)| found == expected || (found.is_nan() && expected.is_nan())))
+        expect(x.into_iter().map(T::into).zip(expected).all(|(found, expected): (f64, f64)| {
+            found == expected || (found.is_nan() && expected.is_nan())
+        }))
     };
     let extremes = [NAN, INF, -INF, 1e3, -1e3];
     check(math::exp_in_place, extremes, [NAN, INF, 0.0, INF, 0.0])?;
@@ -33,14 +38,20 @@ pub(super) fn special_values<T: Number>(_: Arena<'_>) -> Verdict {
     check(math::softplus_in_place, extremes, [NAN, INF, 0.0, 1e3, 0.0])?;
     check(math::ln_in_place, [NAN, INF, -1.0, 0.0, 1.0], [NAN, INF, NAN, -INF, 0.0])?;
     // The least subnormal, and back.
-    let (least, power) = if size_of::<T>() == 4 { (1.401_298_464_324_817e-45, -103.3) } else { (5e-324, -744.5) };
+    let (least, power) =
+        if size_of::<T>() == 4 { (1.401_298_464_324_817e-45, -103.3) } else { (5e-324, -744.5) };
     check(math::exp_in_place, [0.0, -0.0, least, power, -INF], [1.0, 1.0, 1.0, least, 0.0])
 }
 
 pub(super) fn every_length<T: Number>(mut arena: Arena<'_>) -> Verdict {
     const MOST: usize = 41;
-    let [x, y, out] = [integers::<T>(&mut arena, MOST, 1)?, integers(&mut arena, MOST, 2)?, take(&mut arena, MOST + 2)?];
-    let (flags, canary): ([bool; MOST], _) = (core::array::from_fn(|i| i % 3 == 0), T::from_f64(99.0));
+    let [x, y, out] = [
+        integers::<T>(&mut arena, MOST, 1)?,
+        integers(&mut arena, MOST, 2)?,
+        take(&mut arena, MOST + 2)?,
+    ];
+    let (flags, canary): ([bool; MOST], _) =
+        (core::array::from_fn(|i| i % 3 == 0), T::from_f64(99.0));
     for len in 1..=MOST {
         out.fill(canary);
         let (x, y, flags, own) = (&x[MOST - len..], &y[..len], &flags[..len], &mut out[1..=len]);
@@ -62,26 +73,52 @@ pub(super) fn every_length<T: Number>(mut arena: Arena<'_>) -> Verdict {
 }
 
 pub(super) fn dense_shapes<T: Number>(arena: Arena<'_>) -> Verdict {
-    let shapes = [[1, 1, 1], [1, 13, 9], [2, 35, 3], [3, 5, 3], [7, 3, 19], [9, 10, 1], [11, 9, 11], [25, 9, 5], [4, 6, 26]];
+    let shapes = [
+        [1, 1, 1],
+        [1, 13, 9],
+        [2, 35, 3],
+        [3, 5, 3],
+        [7, 3, 19],
+        [9, 10, 1],
+        [11, 9, 11],
+        [25, 9, 5],
+        [4, 6, 26],
+    ];
     shapes.into_iter().try_for_each(|shape| dense::<T>(arena, shape))
 }
 
 fn dense<T: Number>(mut arena: Arena<'_>, [batch, inputs, outputs]: [usize; 3]) -> Verdict {
     let mut fresh = |len| integers::<T>(&mut arena, len, len);
-    let (weights, bias, x, delta) = (&*fresh(outputs * inputs)?, &*fresh(outputs)?, &*fresh(batch * inputs)?, &*fresh(batch * outputs)?);
-    let (by_weights, by_bias, by_input, y) = (fresh(weights.len())?, fresh(outputs)?, fresh(x.len())?, fresh(delta.len())?);
+    let (weights, bias, x, delta) = (
+        &*fresh(outputs * inputs)?,
+        &*fresh(outputs)?,
+        &*fresh(batch * inputs)?,
+        &*fresh(batch * outputs)?,
+    );
+    let (by_weights, by_bias, by_input, y) =
+        (fresh(weights.len())?, fresh(outputs)?, fresh(x.len())?, fresh(delta.len())?);
     let layer = Dense::new(weights, bias)?;
     layer.forward(y, x, Activation::Relu)?;
     layer.parameter_gradient(by_weights, by_bias, delta, x)?;
     layer.delta_below(by_input, delta, x, Activation::Relu)?;
 
     let gate = |open: T, value: T| if open > T::zero() { value } else { T::zero() };
-    let matches = |found: &[T], columns: usize, cell: &dyn Fn(usize, usize) -> T| expect((0..found.len()).all(|at| found[at] == cell(at / columns, at % columns)));
-    let before_relu = |row, o: usize| bias[o] + sum(inputs, |i| x[row * inputs + i] * weights[o * inputs + i]);
+    let matches = |found: &[T], columns: usize, cell: &dyn Fn(usize, usize) -> T| {
+        expect((0..found.len()).all(|at| found[at] == cell(at / columns, at % columns)))
+    };
+    let before_relu =
+        |row, o: usize| bias[o] + sum(inputs, |i| x[row * inputs + i] * weights[o * inputs + i]);
     matches(y, outputs, &|row, o| gate(before_relu(row, o), before_relu(row, o)))?;
-    matches(by_weights, inputs, &|o, i| sum(batch, |row| delta[row * outputs + o] * x[row * inputs + i]))?;
+    matches(by_weights, inputs, &|o, i| {
+        sum(batch, |row| delta[row * outputs + o] * x[row * inputs + i])
+    })?;
     matches(by_bias, outputs, &|_, o| sum(batch, |row| delta[row * outputs + o]))?;
-    matches(by_input, inputs, &|row, i| gate(x[row * inputs + i], sum(outputs, |o| delta[row * outputs + o] * weights[o * inputs + i])))
+    matches(by_input, inputs, &|row, i| {
+        gate(
+            x[row * inputs + i],
+            sum(outputs, |o| delta[row * outputs + o] * weights[o * inputs + i]),
+        )
+    })
 }
 
 pub(super) fn layouts<T: Number>(_: Arena<'_>) -> Verdict {

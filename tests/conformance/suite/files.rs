@@ -20,17 +20,28 @@ pub(super) fn sb3_policy<T: Number>(mut arena: Arena<'_>) -> Verdict {
     let file = File::parse(include_bytes!("../../fixtures/td3.safetensors"))?;
     let saved = StateDict::new(file, Algorithm::Td3, Activation::Relu, Normalization::None)?;
     let [low, high] = [[-2.0, 0.0], [2.0, 0.5]].map(|bounds| bounds.map(T::from_f64));
-    let policy = saved.policy(take(&mut arena, saved.actor().parameter_len())?, policy_kernels::learn::Bounds::new(&low, &high)?)?;
+    let policy = saved.policy(
+        take(&mut arena, saved.actor().parameter_len())?,
+        policy_kernels::learn::Bounds::new(&low, &high)?,
+    )?;
     let mut action = [T::zero(); 2];
-    policy.act(&mut action, &OBSERVATION.map(T::from_f64), take(&mut arena, saved.actor().acting_len())?)?;
+    policy.act(
+        &mut action,
+        &OBSERVATION.map(T::from_f64),
+        take(&mut arena, saved.actor().acting_len())?,
+    )?;
     expect_within(&action, &ACTION, 1e-5)
 }
 
 pub(super) fn checkpoint<T: Number>(mut arena: Arena<'_>) -> Verdict {
-    let (mut dqn, mut replay, mut draws) = (new_dqn::<T>(&mut arena)?, DQN.replay(&mut arena)?, Draws(1));
+    let (mut dqn, mut replay, mut draws) =
+        (new_dqn::<T>(&mut arena)?, DQN.replay(&mut arena)?, Draws(1));
     dqn.model_mut().restore(CHECKPOINT)?;
     let mut rest = CHECKPOINT;
-    let rewritten = dqn.model().checkpoint().write(|piece| (rest.split_off(..piece.len()) == Some(piece)).then_some(()).ok_or(()));
+    let rewritten = dqn
+        .model()
+        .checkpoint()
+        .write(|piece| (rest.split_off(..piece.len()) == Some(piece)).then_some(()).ok_or(()));
     expect(size_of::<T>() == 8 || (rewritten.is_ok() && rest.is_empty()))?;
 
     // The first two updates drew 18 indices.

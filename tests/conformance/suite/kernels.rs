@@ -1,6 +1,8 @@
 //! The kernels against PyTorch's answers, which `fixtures/kernels.py` recorded.
 
-use policy_kernels::nn::{self, Adam, AdamConfig, Categorical, Gaussian, Sgd, SgdConfig, SquashedGaussian};
+use policy_kernels::nn::{
+    self, Adam, AdamConfig, Categorical, Gaussian, Sgd, SgdConfig, SquashedGaussian,
+};
 use policy_kernels::normalizer::Moments;
 use policy_kernels::returns::{self, Trajectory, VTrace};
 use policy_kernels::reward::{Terminal, pbrs};
@@ -14,11 +16,18 @@ const LEN: usize = X.len();
 
 /// The three inputs, and two outputs.
 fn buffers<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<([&'a [T]; 3], [&'a mut [T]; 2])> {
-    Ok(([take_copy(arena, X)?, take_copy(arena, Y)?, take_copy(arena, Z)?], [take(arena, LEN)?, take(arena, LEN)?]))
+    Ok((
+        [take_copy(arena, X)?, take_copy(arena, Y)?, take_copy(arena, Z)?],
+        [take(arena, LEN)?, take(arena, LEN)?],
+    ))
 }
 
 #[track_caller]
-fn expect_output<T: Number, R>(out: &mut [T], expected: &[f64], kernel: impl FnOnce(&mut [T]) -> Result<R, Error>) -> Verdict {
+fn expect_output<T: Number, R>(
+    out: &mut [T],
+    expected: &[f64],
+    kernel: impl FnOnce(&mut [T]) -> Result<R, Error>,
+) -> Verdict {
     kernel(&mut out[..expected.len()])?;
     expect_close(&out[..expected.len()], expected)
 }
@@ -32,8 +41,16 @@ pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
         (math::relu, math::relu_backward, [RELU, RELU_BACKWARD]),
         (math::sigmoid, math::sigmoid_backward, [SIGMOID, SIGMOID_BACKWARD]),
         (math::tanh, math::tanh_backward, [TANH, TANH_BACKWARD]),
-        (|out, x| math::softmax(out, x, 7), |out, grad, y| math::softmax_backward(out, grad, y, 7), [SOFTMAX, SOFTMAX_BACKWARD]),
-        (|out, x| math::log_softmax(out, x, 7), |out, grad, y| math::log_softmax_backward(out, grad, y, 7), [LOG_SOFTMAX, LOG_SOFTMAX_BACKWARD]),
+        (
+            |out, x| math::softmax(out, x, 7),
+            |out, grad, y| math::softmax_backward(out, grad, y, 7),
+            [SOFTMAX, SOFTMAX_BACKWARD],
+        ),
+        (
+            |out, x| math::log_softmax(out, x, 7),
+            |out, grad, y| math::log_softmax_backward(out, grad, y, 7),
+            [LOG_SOFTMAX, LOG_SOFTMAX_BACKWARD],
+        ),
     ];
     for (forward, backward, [values, slopes]) in from_output {
         expect_output(y, values, |y| forward(y, x))?;
@@ -53,7 +70,9 @@ pub(super) fn blends<T: Number>(mut arena: Arena<'_>) -> Verdict {
         expect_output(out, POLYAK, |out| blend(out, y, of(0.25)))?;
     }
     expect_output(out, AVERAGE, |out| weights::average(out, &[x, y, z]))?;
-    expect_output(out, WEIGHTED_AVERAGE, |out| weights::weighted_average(out, &[x, y], &[of(1.0), of(3.0)]))?;
+    expect_output(out, WEIGHTED_AVERAGE, |out| {
+        weights::weighted_average(out, &[x, y], &[of(1.0), of(3.0)])
+    })?;
     expect_output(out, PROPORTIONAL, |out| priority::proportional(out, x, of(0.125), of(0.625)))?;
     expect_output(out, LAP, |out| priority::lap(out, x, of(0.375)))?;
     expect_output(out, COSINE, |out| cost::cosine(out, x, y, 7))?;
@@ -70,7 +89,9 @@ pub(super) fn returns<T: Number>(mut arena: Arena<'_>) -> Verdict {
     expect_output(out, TD_TARGETS, |out| returns::td_targets(out, x, z, &ended, gamma))?;
     expect_output(out, N_STEP, |out| returns::n_step(out, &steps, gamma, 2))?;
     expect_output(out, GAE, |out| returns::gae(out, spare, &steps, y, gamma, T::from_f64(0.5)))?;
-    expect_output(out, VTRACE, |out| returns::vtrace(spare, out, &steps, y, &log_ratios, &VTrace::new(gamma)))?;
+    expect_output(out, VTRACE, |out| {
+        returns::vtrace(spare, out, &steps, y, &log_ratios, &VTrace::new(gamma))
+    })?;
     out.copy_from_slice(x);
     returns::standardize(out);
     expect_close(out, STANDARDIZE)?;
@@ -83,7 +104,8 @@ pub(super) fn returns<T: Number>(mut arena: Arena<'_>) -> Verdict {
 
 pub(super) fn training<T: Number>(mut arena: Arena<'_>) -> Verdict {
     let (([x, y, z], [out, spare]), of) = (buffers::<T>(&mut arena)?, T::from_f64);
-    let (memory, log_std) = (take(&mut arena, 2 * LEN)?, core::array::from_fn::<T, LEN, _>(|i| of(Y[i] / 4.0)));
+    let (memory, log_std) =
+        (take(&mut arena, 2 * LEN)?, core::array::from_fn::<T, LEN, _>(|i| of(Y[i] / 4.0)));
     expect_output(out, MSE, |out| nn::mse(out, x, y))?;
     expect_output(out, HUBER, |out| nn::huber(out, x, y, T::one()))?;
     expect_output(out, GAUSSIAN, |out| Gaussian::new(x, &log_std)?.log_probs(out, z))?;

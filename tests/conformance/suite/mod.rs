@@ -22,33 +22,30 @@ type Arena<'a> = &'a mut [u64];
 type Check = fn(Arena<'_>) -> Verdict;
 type Verdict<T = ()> = Result<T, Fault>;
 
-const CHECKS: &[(&str, [Check; 2])] = {
-    macro_rules! both {
-        ($module:ident::$check:ident) => {
-            (stringify!($check), [$module::$check::<f32>, $module::$check::<f64>])
-        };
-    }
-    &[
-        both!(kernels::functions),
-        both!(kernels::blends),
-        both!(kernels::returns),
-        both!(kernels::training),
-        both!(exact::special_values),
-        both!(exact::every_length),
-        both!(exact::dense_shapes),
-        both!(exact::layouts),
-        both!(transport::sinkhorn),
-        both!(learners::prioritized_replay),
-        both!(learners::sac),
-        both!(learners::td3),
-        both!(learners::dqn),
-        both!(learners::ppo),
+fn checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
+    let checks: [(_, Check); _] = [
+        ("functions", kernels::functions::<T>),
+        ("blends", kernels::blends::<T>),
+        ("returns", kernels::returns::<T>),
+        ("training", kernels::training::<T>),
+        ("special values", exact::special_values::<T>),
+        ("every length", exact::every_length::<T>),
+        ("dense shapes", exact::dense_shapes::<T>),
+        ("layouts", exact::layouts::<T>),
+        ("sinkhorn", transport::sinkhorn::<T>),
+        ("fixed-point sinkhorn", transport::fixed_point),
+        ("prioritised replay", learners::prioritized_replay::<T>),
+        ("sac", learners::sac::<T>),
+        ("td3", learners::td3::<T>),
+        ("dqn", learners::dqn::<T>),
+        ("ppo", learners::ppo::<T>),
         #[cfg(feature = "safetensors")]
-        both!(files::sb3_policy),
+        ("sb3 policy", files::sb3_policy::<T>),
         #[cfg(feature = "safetensors")]
-        both!(files::checkpoint),
-    ]
-};
+        ("checkpoint", files::checkpoint::<T>),
+    ];
+    checks.into_iter()
+}
 
 #[derive(Default)]
 pub struct Tally {
@@ -59,10 +56,8 @@ pub struct Tally {
 }
 
 /// Runs every check, and writes a line for each that does not pass.
-pub fn run(arena: Arena<'_>, report: &mut impl Write) -> Tally {
-    let floats = CHECKS.iter().flat_map(|&(name, [single, double])| [(name, "f32", single), (name, "f64", double)]);
-    let mut tally = Tally::default();
-    for (name, number, check) in floats.chain([("sinkhorn", "Q16.16", transport::fixed_point as Check)]) {
+pub fn run<T: Number>(arena: Arena<'_>, tally: &mut Tally, report: &mut impl Write) {
+    for (name, check) in checks::<T>() {
         arena.fill(u64::MAX);
         let verdict = check(arena);
         *match &verdict {
@@ -71,10 +66,9 @@ pub fn run(arena: Arena<'_>, report: &mut impl Write) -> Tally {
             Err(_) => &mut tally.failed,
         } += 1;
         if let Err(fault) = verdict {
-            let _ = writeln!(report, "{name} in {number}: {fault}");
+            let _ = writeln!(report, "{name} in {}: {fault}", core::any::type_name::<T>());
         }
     }
-    tally
 }
 
 enum Fault {
@@ -100,7 +94,7 @@ impl fmt::Display for Fault {
     }
 }
 
-trait Number: Real + bytemuck::Pod + Into<f64> {
+pub trait Number: Real + bytemuck::Pod + Into<f64> {
     const TOLERANCE: f64;
     fn from_f64(value: f64) -> Self;
 }
@@ -120,7 +114,8 @@ impl Number for f64 {
 }
 
 fn take<'a, T: bytemuck::Pod>(arena: &mut Arena<'a>, len: usize) -> Verdict<&'a mut [T]> {
-    let words = arena.split_off_mut(..(len * size_of::<T>()).div_ceil(8)).ok_or(Fault::NeedsMemory)?;
+    let words =
+        arena.split_off_mut(..(len * size_of::<T>()).div_ceil(8)).ok_or(Fault::NeedsMemory)?;
     Ok(&mut bytemuck::cast_slice_mut(words)[..len])
 }
 
@@ -138,7 +133,9 @@ fn expect(holds: bool) -> Verdict {
 /// Agreement to within `tolerance`, relative to `1 + |expected|`.
 #[track_caller]
 fn expect_within<T: Number>(found: &[T], expected: &[f64], tolerance: f64) -> Verdict {
-    let agrees = |(&found, expected): (&T, &f64)| (found.into() - expected).abs() <= tolerance * (1.0 + expected.abs());
+    let agrees = |(&found, expected): (&T, &f64)| {
+        (found.into() - expected).abs() <= tolerance * (1.0 + expected.abs())
+    };
     expect(found.len() == expected.len() && found.iter().zip(expected).all(agrees))
 }
 
@@ -155,7 +152,8 @@ impl TryRng for Draws {
     type Error = Infallible;
 
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         Ok(self.0)
     }
 

@@ -1,0 +1,169 @@
+//! Runs a Stable-Baselines3 policy: reads an observation a line, and prints an action a line.
+
+mod common;
+
+use std::io::{BufRead, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use common::Outcome;
+use lexopt::ValueExt;
+use policy_kernels::learn::sb3::{Normalization, StateDict};
+use policy_kernels::learn::{Algorithm, Bounds};
+use policy_kernels::linalg::Activation;
+use policy_kernels::normalizer::{Config, Statistics};
+use policy_kernels::safetensors::File;
+
+const USAGE: &str =
+    "act --algorithm sac|td3|ppo|dqn [--low=L --high=H] [--activation relu|tanh|sigmoid]
+           [--mean=M --variance=V [--clip=C]] FILE
+
+L and H bound continuous actions. M, V and C are VecNormalize's obs_rms.mean, obs_rms.var and
+clip_obs. Each of L, H, M and V is a list with commas between; one bound may stand for all.";
+
+#[derive(Default)]
+struct Arguments {
+    path: Option<PathBuf>,
+    algorithm: Option<Algorithm>,
+    activation: Option<Activation>,
+    low: Vec<f32>,
+    high: Vec<f32>,
+    mean: Vec<f32>,
+    variance: Vec<f32>,
+    clip: Option<f32>,
+}
+
+fn main() -> ExitCode {
+    common::report(|| {
+        let arguments = parse_arguments()?;
+        let (Some(path), Some(algorithm)) = (&arguments.path, arguments.algorithm) else {
+            return Err(format!("both --algorithm and a file are needed\nusage: {USAGE}").into());
+        };
+        let in_file = |error: &dyn std::error::Error| format!("{}: {error}", path.display());
+        let bytes = std::fs::read(path).map_err(|error| in_file(&error))?;
+        let file = File::parse(&bytes).map_err(|error| in_file(&error))?;
+        let activation = arguments.activation.unwrap_or(algorithm.sb3_activation());
+        let open = |normalization| {
+            StateDict::new(file, algorithm, activation, normalization)
+                .map_err(|error| in_file(&error))
+        };
+
+        let (mean, variance) = (&arguments.mean, &arguments.variance);
+        let saved = open(match (mean.is_empty(), variance.is_empty(), arguments.clip) {
+            (true, true, None) => Normalization::None,
+            (false, false, clip) => Normalization::VecNormalize {
+                config: Config { clip_observation: clip.unwrap_or(10.0), ..Config::default() },
+                observations: Statistics { mean, variance, count: 1.0 },
+                returns: Statistics { mean: &[0.0], variance: &[1.0], count: 1.0 },
+            },
+            _ => return Err("normalising needs both --mean and --variance".into()),
+        })?;
+        run(&saved, &arguments).map_err(|error| {
+            if error.is::<policy_kernels::safetensors::Error>() {
+                in_file(&*error).into()
+            } else {
+                error
+            }
+        })
+    })
+}
+
+fn run(saved: &StateDict<'_, f32>, arguments: &Arguments) -> Outcome {
+    let (mut weights, mut scratch) =
+        (vec![0.0; saved.actor().parameter_len()], vec![0.0; saved.actor().acting_len()]);
+    if saved.is_discrete() {
+        if !(arguments.low.is_empty() && arguments.high.is_empty()) {
+            return Err(
+                "this policy's actions are discrete, so --low and --high do not apply".into()
+            );
+        }
+        let policy = saved.discrete_policy(&mut weights)?;
+        return answer_lines(|observation| Ok(policy.act(observation, &mut scratch)?.to_string()));
+    }
+    let mut action = vec![0.0; saved.actions()];
+    let (low, high) = (
+        bound("low", &arguments.low, action.len())?,
+        bound("high", &arguments.high, action.len())?,
+    );
+    let policy = saved.policy(&mut weights, Bounds::new(&low, &high)?)?;
+    answer_lines(|observation| {
+        policy.act(&mut action, observation, &mut scratch)?;
+        Ok(action.iter().map(f32::to_string).collect::<Vec<_>>().join(" "))
+    })
+}
+
+fn bound(name: &str, given: &[f32], len: usize) -> Outcome<Vec<f32>> {
+    match *given {
+        [] => Err("the file does not hold the action bounds: give both --low and --high".into()),
+        [value] => Ok(vec![value; len]),
+        _ if given.len() == len => Ok(given.to_vec()),
+        _ => Err(format!("--{name}: expected 1 or {len} numbers, found {}", given.len()).into()),
+    }
+}
+
+fn answer_lines(mut answer: impl FnMut(&[f32]) -> Outcome<String>) -> Outcome {
+    let mut output = std::io::stdout().lock();
+    for (number, line) in (1..).zip(std::io::stdin().lock().lines()) {
+        let action = line.map_err(Into::into).and_then(|line| {
+            let observation = numbers(line.trim_start_matches('\u{feff}').split_whitespace())?;
+            if observation.is_empty() { Ok(None) } else { answer(&observation).map(Some) }
+        });
+        if let Some(action) = action.map_err(|error| format!("line {number}: {error}"))? {
+            writeln!(output, "{action}")?;
+        }
+    }
+    Ok(())
+}
+
+fn numbers<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Vec<f32>> {
+    words
+        .map(|word| {
+            word.parse()
+                .map_err(|_| format!("expected a number such as -1.5, found {word:?}").into())
+        })
+        .collect()
+}
+
+fn parse_arguments() -> Outcome<Arguments> {
+    fn choose<C: Copy>(
+        text: &str,
+        choices: &[C],
+        name: fn(C) -> &'static str,
+    ) -> Outcome<Option<C>> {
+        let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text));
+        let names: Vec<_> = choices.iter().copied().map(name).collect();
+        found
+            .map(Some)
+            .ok_or(format!("expected one of {}, found {text:?}", names.join(", ")).into())
+    }
+    let mut arguments = Arguments::default();
+    common::parse_arguments(USAGE, |name, value| {
+        let mut text = || -> Outcome<String> { Ok(value()?.string()?) };
+        let list = |text: String| numbers(text.split([',', ' ']).filter(|word| !word.is_empty()));
+        match name {
+            "" if arguments.path.is_none() => arguments.path = Some(value()?.into()),
+            "algorithm" => {
+                arguments.algorithm = choose(
+                    &text()?,
+                    &[Algorithm::Sac, Algorithm::Td3, Algorithm::Ppo, Algorithm::Dqn],
+                    Algorithm::name,
+                )?
+            }
+            "activation" => {
+                arguments.activation = choose(
+                    &text()?,
+                    &[Activation::Relu, Activation::Tanh, Activation::Sigmoid],
+                    Activation::name,
+                )?
+            }
+            "low" => arguments.low = list(text()?)?,
+            "high" => arguments.high = list(text()?)?,
+            "mean" => arguments.mean = list(text()?)?,
+            "variance" => arguments.variance = list(text()?)?,
+            "clip" => arguments.clip = Some(value()?.parse()?),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    })?;
+    Ok(arguments)
+}

@@ -1,0 +1,53 @@
+//! Moves single values between `N` slices and one. With `N` fixed, the compiler uses shuffles.
+
+use super::{Kernel, Vector, run};
+
+/// `whole[i·N + part] = parts[part][i]`, as far as every slice reaches.
+#[inline]
+pub(crate) fn interleave<E: Copy, const N: usize>(whole: &mut [E], parts: [&[E]; N]) {
+    struct Interleave<'a, E, const N: usize>(&'a mut [[E; N]], [&'a [E]; N]);
+
+    impl<E: Copy, const N: usize> Kernel<f32> for Interleave<'_, E, N> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<V: Vector>(self) {
+            let Self(rows, parts) = self;
+            for i in 0..parts.iter().fold(rows.len(), |len, part| len.min(part.len())) {
+                // SAFETY: `i` is below every length.
+                unroll!(part < N => unsafe { rows.get_unchecked_mut(i)[part] = *parts[part].get_unchecked(i) });
+            }
+        }
+    }
+    run(Interleave(whole.as_chunks_mut().0, parts));
+}
+
+/// `parts[part][i] = merge(parts[part][i], whole[i·N + part])`, as far as every slice reaches.
+#[inline]
+pub(crate) fn deinterleave<E: Copy, const N: usize>(
+    parts: [&mut [E]; N],
+    whole: &[E],
+    merge: impl Fn(E, E) -> E,
+) {
+    struct Deinterleave<'a, E, F, const N: usize>([&'a mut [E]; N], &'a [[E; N]], F);
+
+    impl<E: Copy, F: Fn(E, E) -> E, const N: usize> Kernel<f32> for Deinterleave<'_, E, F, N> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<V: Vector>(self) {
+            let Self(parts, rows, merge) = self;
+            for i in 0..parts.iter().fold(rows.len(), |len, part| len.min(part.len())) {
+                // SAFETY: `i` is below every length.
+                unsafe {
+                    let row = *rows.get_unchecked(i);
+                    unroll!(part < N => {
+                        let cell = parts[part].get_unchecked_mut(i);
+                        *cell = merge(*cell, row[part]);
+                    });
+                }
+            }
+        }
+    }
+    run(Deinterleave(parts, whole.as_chunks().0, merge));
+}

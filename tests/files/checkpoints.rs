@@ -1,0 +1,138 @@
+//! Checkpoints. The conformance suite restores the recorded format-1 file on every target.
+
+use policy_kernels::learn::{Bounds, Shape, Td3};
+use policy_kernels::linalg::Activation;
+use policy_kernels::nn::Hidden;
+use policy_kernels::normalizer::Config;
+use policy_kernels::replay::Priority;
+
+use super::support::agents::{Agent, KINDS, agent, train};
+use super::support::{Number, assert_close, rng, widen};
+use super::{assert_says, bytes_of, read, tensors};
+
+const HIDDEN: Hidden = Hidden::new(&[3], Activation::Relu);
+const SHAPE: Shape = Shape::new(2, 2, HIDDEN, 4);
+
+fn trained<T: Number>(kind: &str, steps: usize) -> Box<dyn Agent<T>> {
+    let mut agent = agent(kind, SHAPE, Some(Priority::Lap { alpha: T::from_f64(0.4) }), 0);
+    agent.model().normalizer_mut().config =
+        Config { clip_reward: T::from_f64(2.0), ..Config::default() };
+    train(&mut *agent, 2, steps, &mut rng(1));
+    agent
+}
+
+/// Replaces some bytes, and mends the checksum, as only a faulty writer would.
+fn forged(bytes: &[u8], at: usize, with: &[u8]) -> Vec<u8> {
+    let mut body = bytes[..bytes.len() - 4].to_vec();
+    body[at..][..with.len()].copy_from_slice(with);
+    let step = |crc: u32, _| (crc >> 1) ^ if crc & 1 == 1 { 0xedb8_8320 } else { 0 };
+    let crc = !body.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step));
+    [body, crc.to_le_bytes().into()].concat()
+}
+
+#[test]
+fn resuming_gives_the_bits_of_never_stopping() {
+    for kind in KINDS {
+        // An odd count leaves TD3 between two turns of its actor, and PPO in mid-rollout.
+        let [mut steady, mut interrupted] = [(); 2].map(|()| trained::<f32>(kind, 19));
+        let saved = bytes_of(&interrupted.model().checkpoint());
+        // A power cut: everything but the replay is now another learner's.
+        std::mem::swap(interrupted.model(), agent(kind, SHAPE, None, 9).model());
+        interrupted.model().restore(&saved).unwrap();
+        let [steady, resumed] = [&mut steady, &mut interrupted].map(|agent| {
+            train(&mut **agent, 2, 20, &mut rng(2));
+            bytes_of(&agent.model().checkpoint())
+        });
+        assert!(steady == resumed && resumed != saved, "{kind}");
+    }
+}
+
+#[test]
+fn a_checkpoint_changes_precision_and_batch_size() {
+    let (mut single, mut double) =
+        (trained::<f32>("sac", 9), agent::<f64>("sac", Shape { batch: 7, ..SHAPE }, None, 5));
+    double.model().restore(&bytes_of(&single.model().checkpoint())).unwrap();
+    assert_eq!(
+        (double.model().updates(), double.model().weights()),
+        (9, &widen(single.model().weights())[..])
+    );
+    assert_close(&double.act(&[0.5, 0.25]).unwrap(), &single.act(&[0.5, 0.25]).unwrap(), 1e-6);
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_refused() {
+    let (mut bytes, mut learner) =
+        (bytes_of(&trained::<f32>("dqn", 5).model().checkpoint()), trained::<f32>("dqn", 3));
+    let before = bytes_of(&learner.model().checkpoint());
+    (0..bytes.len())
+        .for_each(|len| assert_says("truncated", learner.model().restore(&bytes[..len])));
+    for bit in 0..8 * bytes.len() {
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert!(learner.model().restore(&bytes).is_err(), "bit {bit}");
+        bytes[bit / 8] ^= 1 << (bit % 8);
+    }
+    assert_eq!(bytes_of(&learner.model().checkpoint()), before);
+    assert_eq!(learner.model().restore(&bytes), Ok(()));
+}
+
+#[test]
+fn a_checkpoint_of_something_else_names_the_difference() {
+    let bytes = bytes_of(&trained::<f32>("td3", 5).model().checkpoint());
+    let into = |kind, hidden| {
+        agent::<f32>(kind, Shape::new(2, 2, hidden, 4), None, 0).model().restore(&bytes)
+    };
+    assert_says("another algorithm", into("sac", HIDDEN));
+    assert_says(
+        r#""layer.0.0": the file was saved with another width"#,
+        into("td3", Hidden { widths: &[4], ..HIDDEN }),
+    );
+    assert_says("or depth", into("td3", Hidden { widths: &[3, 2], ..HIDDEN }));
+    assert_says(
+        "another activation",
+        into("td3", Hidden { activation: Activation::Tanh, ..HIDDEN }),
+    );
+    assert_says("frozen layers", into("td3", HIDDEN.freeze(1)));
+
+    let (mut memory, bounds) = (
+        vec![0.0_f32; Td3::<f32>::memory_len(&SHAPE)],
+        Bounds::new(&[-2.0, 0.0], &[2.0, 1.0]).unwrap(),
+    );
+    let mut other = Td3::new(&mut memory, SHAPE, bounds, Default::default(), &mut rng(0)).unwrap();
+    assert_says(
+        r#""bounds.high": the file was saved with another action space"#,
+        other.model_mut().restore(&bytes),
+    );
+    assert_says(
+        "not a policy-kernels checkpoint",
+        other.model_mut().restore(read("td3.safetensors")),
+    );
+}
+
+#[test]
+fn a_sound_checksum_does_not_excuse_bad_contents() {
+    let mut learner = trained::<f32>("dqn", 5);
+    let bytes = bytes_of(&learner.model().checkpoint());
+    let span = |name: &str| tensors(&bytes)[name].data().as_ptr_range();
+    let [start, end] =
+        [0, 1].map(|side| move |name| [span(name).start, span(name).end][side].addr());
+    let (base, version) = (
+        bytes.as_ptr().addr(),
+        bytes.windows(10).position(|text| text == br#""version":"#).unwrap() + 11,
+    );
+    let mut restore = |at, with: &[u8]| learner.model().restore(&forged(&bytes, at, with));
+    assert_eq!(restore(version, b"1"), Ok(()));
+    assert_says("newer than this release", restore(version, b"2"));
+    assert_says(r#""weights": values"#, restore(start("weights") - base, &f32::NAN.to_le_bytes()));
+    assert_says(
+        r#""moments": values"#,
+        restore(end("moments") - base - 4, &(-1_f32).to_le_bytes()),
+    );
+    assert_says(
+        r#""normalizer.returns": values"#,
+        restore(start("normalizer.returns") - base + 4, &(-1_f32).to_le_bytes()),
+    );
+    assert_says(
+        r#""normalizer.settings": clip_observation"#,
+        restore(start("normalizer.settings") - base, &[0; 4]),
+    );
+}
