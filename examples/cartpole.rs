@@ -61,7 +61,7 @@ fn potential([position, _, angle, _]: [f32; 4]) -> f32 {
 
 fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
     const SHAPE: Shape = Shape::new(4, 2, Hidden::new(&[64, 64], Activation::Relu), 64);
-    let config = DqnConfig { optimizer: AdamConfig::new(1e-3), ..DqnConfig::default() };
+    let config = DqnConfig::default();
     let mut memory = vec![0.0; Dqn::<f32>::memory_len(&SHAPE)];
     let mut dqn = Dqn::new(&mut memory, SHAPE, config, rng)?;
     let mut memory = vec![0.0; PrioritizedReplay::<f32>::memory_len(SHAPE.discrete_replay(STEPS))];
@@ -89,7 +89,7 @@ fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
             &mut replay,
             Transition { reward: shaped[0], ..step.after(&observation, Action::Discrete(action)) },
         )?;
-        dqn.config.optimizer.learning_rate = 1e-3 * remaining;
+        dqn.config.optimizer.learning_rate = 3e-3 * remaining;
         dqn.update(&mut replay, rng)?;
         Ok(step.is_last())
     })?;

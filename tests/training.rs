@@ -81,7 +81,7 @@ fn ppo_on_pendulum(steps: usize, seed: u64) -> f32 {
         vec![0.0; Rollout::<f32>::memory_len(rollout_shape)],
     );
     without_allocating(|| {
-        let (mut rng, config) = (rng(seed), PpoConfig { gamma: 0.9, ..Default::default() });
+        let (mut rng, config) = (rng(seed), PpoConfig { gamma: 0.95, ..Default::default() });
         let mut ppo = Ppo::continuous(
             &mut memory,
             SHAPE,
@@ -91,7 +91,7 @@ fn ppo_on_pendulum(steps: usize, seed: u64) -> f32 {
         )
         .unwrap();
         ppo.model_mut().normalizer_mut().config =
-            normalizer::Config { gamma: 0.9, ..Default::default() };
+            normalizer::Config { gamma: 0.95, ..Default::default() };
         let mut rollout = Rollout::new(&mut rollout_memory, rollout_shape).unwrap();
         let (mut pendulum, mut torque) = (Pendulum::default(), [0.0]);
         for count in 0..steps {

@@ -64,7 +64,9 @@ impl Bench {
     pub fn new(filters: Vec<String>) -> Self {
         let (backend, peak) = (policy_kernels::backend(), crate::limits::peak_gflops());
         let bits = policy_kernels::vector_bits();
-        print(&format!("Backend {backend}, {bits}-bit registers; f32 multiply-add peak {peak:.0} GFLOP/s.\n"));
+        print(&format!(
+            "Backend {backend}, {bits}-bit registers; f32 multiply-add peak {peak:.0} GFLOP/s.\n"
+        ));
         print(
             "| Row | Ours | Each peer's time over ours | The limit's time over ours |\n|---|--:|---|---|",
         );
@@ -79,13 +81,13 @@ impl Bench {
     pub fn row<'a, R>(
         &mut self,
         name: &str,
-        mut ours: impl FnMut() -> Result<R, policy_kernels::Error> + 'a,
+        mut ours: impl FnMut() -> Result<R, policy_kernels::Error>,
         rivals: impl FnOnce() -> Vec<Rival<'a>>,
     ) {
         if !self.wants(name) {
             return;
         }
-        let mut all = rivals();
+        let mut all: Vec<Rival<'_>> = rivals();
         all.insert(
             0,
             Rival::peer("ours", move || ours().expect("the benchmark's arguments are valid")),
@@ -95,8 +97,8 @@ impl Bench {
         for round in 0..ROUNDS {
             for ((rival, &calls), best) in all.iter_mut().zip(&calls).zip(&mut times) {
                 if round == 0 || *best * (round as f64) < MOST_SECONDS {
-*best = best.min((rival.time)(calls) * rival.scale);
-}
+                    *best = best.min((rival.time)(calls) * rival.scale);
+                }
             }
         }
         let ratios = |role| {

@@ -1,7 +1,9 @@
-//! A clock and a console, natively and under Node.
+//! A clock, a console and arguments, natively and from `.cargo/run-wasm.mjs`.
+
+pub use platform::{arguments, print, seconds};
 
 #[cfg(not(target_family = "wasm"))]
-mod native {
+mod platform {
     use std::sync::LazyLock;
     use std::time::Instant;
 
@@ -13,30 +15,29 @@ mod native {
     pub fn print(line: &str) {
         println!("{line}");
     }
+
+    pub fn arguments() -> Vec<String> {
+        std::env::args().skip(1).collect()
+    }
 }
-#[cfg(not(target_family = "wasm"))]
-pub use native::{print, seconds};
 
 #[cfg(target_family = "wasm")]
-mod node {
+mod platform {
     #[link(wasm_import_module = "host")]
     unsafe extern "C" {
         pub safe fn seconds() -> f64;
-        safe fn write_line(text: *const u8, len: usize);
-        fn read_filters(text: *mut u8, capacity: usize) -> usize;
+        safe fn write(text: *const u8, len: usize);
+        fn read_arguments(text: *mut u8, capacity: usize) -> usize;
     }
 
     pub fn print(line: &str) {
-        write_line(line.as_ptr(), line.len());
+        [line, "\n"].iter().for_each(|text| write(text.as_ptr(), text.len()));
     }
 
-    #[unsafe(no_mangle)]
-    extern "C" fn run() {
+    pub fn arguments() -> Vec<String> {
         let mut text = [0; 1024];
         // SAFETY: the host writes at most `capacity` bytes.
-        let len = unsafe { read_filters(text.as_mut_ptr(), text.len()) };
-        crate::run(String::from_utf8_lossy(&text[..len]).lines().map(String::from).collect());
+        let len = unsafe { read_arguments(text.as_mut_ptr(), text.len()) };
+        String::from_utf8_lossy(&text[..len]).lines().map(String::from).collect()
     }
 }
-#[cfg(target_family = "wasm")]
-pub use node::{print, seconds};

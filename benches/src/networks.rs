@@ -8,7 +8,7 @@ use policy_kernels::nn::{Hidden, Mlp};
 use crate::data::{Number, rng, uniform};
 use crate::harness::{Bench, Rival};
 use crate::limits;
-use crate::peers::products::{self, Product};
+use crate::peers::products::{self, Product, Then};
 
 pub fn run<T: Number>(bench: &mut Bench) {
     let layers = [
@@ -34,9 +34,27 @@ pub fn run<T: Number>(bench: &mut Bench) {
 /// The products of a layer's forward pass, its weights' gradient, and its input's gradient.
 fn products_of(batch: usize, inputs: usize, outputs: usize) -> [Product; 3] {
     [
-        Product { rows: batch, depth: inputs, columns: outputs, transposed: [false, true] },
-        Product { rows: outputs, depth: batch, columns: inputs, transposed: [true, false] },
-        Product { rows: batch, depth: outputs, columns: inputs, transposed: [false, false] },
+        Product {
+            rows: batch,
+            depth: inputs,
+            columns: outputs,
+            transposed: [false, true],
+            then: Then::BiasAndRelu,
+        },
+        Product {
+            rows: outputs,
+            depth: batch,
+            columns: inputs,
+            transposed: [true, false],
+            then: Then::BiasGradient,
+        },
+        Product {
+            rows: batch,
+            depth: outputs,
+            columns: inputs,
+            transposed: [false, false],
+            then: Then::ReluGradient,
+        },
     ]
 }
 

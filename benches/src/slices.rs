@@ -1,6 +1,10 @@
 //! The kernels that map slices to slices.
 
-use policy_kernels::nn::{self, Adam, AdamConfig, Sgd, SgdConfig, SquashedGaussian};
+use policy_kernels::nn::{
+    self, Adam, AdamConfig, Categorical, Gaussian, Sgd, SgdConfig, SquashedGaussian,
+};
+use policy_kernels::normalizer::{Config, Normalizer};
+use policy_kernels::returns::{Trajectory, VTrace};
 use policy_kernels::reward::{Terminal, pbrs};
 use policy_kernels::{Error, math, priority, random, returns, weights};
 
@@ -56,6 +60,17 @@ fn reinforcement<T: Number>(rows: &mut Rows<'_, T>) {
     rows.add("proportional α=1", 2, |out| priority::proportional(out, a, of(1e-6), of(1.0)));
     rows.add("proportional α=0.6", 0, |out| priority::proportional(out, a, of(1e-6), of(0.6)));
     rows.add("lap", 0, |out| priority::lap(out, a, of(0.4)));
+    let (never, mut second) = (vec![false; flags.len()], rows.inputs.output());
+    let steps = Trajectory { rewards: a, next_values: c, terminated: flags, truncated: &never };
+    rows.add("n_step", 0, |out| returns::n_step(out, &steps, of(0.99), 5));
+    rows.add("gae", 0, |out| returns::gae(out, &mut second, &steps, b, of(0.99), of(0.95)));
+    rows.add("vtrace", 0, |out| {
+        returns::vtrace(out, &mut second, &steps, b, d, &VTrace::new(of(0.99)))
+    });
+    rows.add("standardize", 0, |out| {
+        returns::standardize(out);
+        Ok(())
+    });
     rows.add("td_targets", 3, |out| returns::td_targets(out, a, b, flags, of(0.99)));
 }
 
@@ -96,11 +111,28 @@ fn training<T: Number>(rows: &mut Rows<'_, T>) {
         SquashedGaussian::new(a, b, c)?.backward(out, &mut second, d, d)
     });
 
-    let mut memory = vec![T::zero(); 2 * inputs.len];
+    rows.add("gaussian log_probs", 0, |out| Gaussian::new(a, b)?.log_probs(out, c));
+    rows.add("gaussian backward", 0, |out| {
+        Gaussian::new(a, b)?.backward(out, &mut second, c, d, of(0.1))
+    });
+
+    let (mut memory, count) =
+        (vec![T::zero(); Normalizer::<T>::memory_len(inputs.len)], inputs.len / 4);
+    rows.add("categorical rows of 4", 0, |out| {
+        Categorical::new(&mut memory, &a[..4 * count], 4)?.entropies(&mut out[..count])
+    });
+    let mut normalizer =
+        Normalizer::new(&mut memory, inputs.len, Config::default()).expect("the memory fits");
+    let mut turns = [a, b].into_iter().cycle();
+    rows.add("normalizer observe", 0, |_| {
+        normalizer.observe(turns.next().unwrap_or(a), of(1.0), false)
+    });
+    rows.add("normalizer apply", 0, |out| normalizer.normalize_observations(out));
+
     let mut adam =
         Adam::new(&mut memory, inputs.len, AdamConfig::new(of(1e-3))).expect("the memory fits");
     rows.add("adam", 0, |out| adam.step(out, a));
     let config = SgdConfig { momentum: of(0.9), ..SgdConfig::new(of(1e-3)) };
-    let mut sgd = Sgd::new(&mut memory, config).expect("the settings are valid");
+    let mut sgd = Sgd::new(&mut memory[..inputs.len], config).expect("the settings are valid");
     rows.add("sgd", 0, |out| sgd.step(out, a));
 }

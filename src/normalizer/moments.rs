@@ -95,9 +95,11 @@ impl<'a, T: Real> Moments<'a, T> {
                     let [mean, mean_error] = add([mean, mean_error], gap * new_share);
                     // A step from the old variance would cancel it while the new row outweighs the old ones.
                     let early = old_share.lt(new_share);
-                    let step = (gap * gap * old_share - V::select(early, V::zero(), variance)) * new_share;
+                    let step =
+                        (gap * gap * old_share - V::select(early, V::zero(), variance)) * new_share;
                     let kept = V::select(early, old_share, V::one());
-                    let [variance, variance_error] = add([variance * kept, variance_error * kept], step);
+                    let [variance, variance_error] =
+                        add([variance * kept, variance_error * kept], step);
                     [mean, mean_error, variance.at_least(V::zero()), variance_error]
                 }),
             );

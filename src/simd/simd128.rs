@@ -14,7 +14,7 @@ use crate::real::inline_always;
 struct V128<T>(v128, PhantomData<T>);
 
 // An engine on x86-64 has about 14 registers to give, so larger tiles and blocks spill.
-backend_128!(V128, name: "simd128", costly_block: Pair<Self>, panel: Pair<Self>, tile_rows: 4);
+backend_128!(V128, name: "simd128", costly_block: Self, panel: Pair<Self>, tile_rows: 4);
 
 operators! {
     impl<T: Real> V128<T>, |a, b|

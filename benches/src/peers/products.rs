@@ -1,4 +1,4 @@
-//! Other libraries' matrix products. They do the products alone, with no bias or activation.
+//! Other libraries' matrix products. Plain loops add the bias and ReLU that our layers fuse.
 
 use std::any::Any;
 
@@ -12,6 +12,39 @@ pub struct Product {
     pub depth: usize,
     pub columns: usize,
     pub transposed: [bool; 2],
+    pub then: Then,
+}
+
+/// The rest of a layer's work.
+#[derive(Clone, Copy)]
+pub enum Then {
+    BiasAndRelu,
+    BiasGradient,
+    ReluGradient,
+}
+
+impl Product {
+    fn finish<T: Number>(&self, out: &mut [T], a: &[T], extra: &mut [T]) {
+        match self.then {
+            Then::BiasAndRelu => {
+                for row in out.chunks_exact_mut(self.columns) {
+                    row.iter_mut()
+                        .zip(&*extra)
+                        .for_each(|(sum, &bias)| *sum = (*sum + bias).max(T::zero()));
+                }
+            }
+            Then::BiasGradient => {
+                extra[..self.rows].fill(T::zero());
+                a.chunks_exact(self.rows).for_each(|row| {
+                    extra.iter_mut().zip(row).for_each(|(sum, &delta)| *sum += delta)
+                });
+            }
+            Then::ReluGradient => out
+                .iter_mut()
+                .zip(extra)
+                .for_each(|(grad, y)| *grad = if *y > T::zero() { *grad } else { T::zero() }),
+        }
+    }
 }
 
 type Multiply<T> = Box<dyn FnMut(&mut [T], &[T], &[T])>;
@@ -32,20 +65,25 @@ fn rival<'a, T: Number>(
     let with_operands = |&product: &Product| {
         let Product { rows, depth, columns, .. } = product;
         (
+            product,
             prepare(product),
-            [rows * columns, rows * depth, depth * columns].map(|len| uniform(len, -1.0, 1.0, 9)),
+            [rows * columns, rows * depth, depth * columns, rows * columns]
+                .map(|len| uniform(len, -1.0, 1.0, 9)),
         )
     };
     let mut steps: Vec<_> = products.iter().map(with_operands).collect();
     Rival::peer(name, move || {
-        steps.iter_mut().for_each(|(multiply, [out, a, b])| multiply(out, a, b))
+        for (product, multiply, [out, a, b, extra]) in &mut steps {
+            multiply(out, a, b);
+            product.finish(out, a, extra);
+        }
     })
 }
 
 /// nano-gemm is column-major, so it computes the transposed product. It is fastest with `b` not
 /// transposed, and is given that layout for free.
 fn nano_gemm<T: Number>(product: Product) -> Multiply<T> {
-    let Product { rows, depth, columns, transposed } = product;
+    let Product { rows, depth, columns, transposed, .. } = product;
     let plans: [Box<dyn Any>; 2] = [
         Box::new(nano_gemm::Plan::new_colmajor_lhs_and_dst_f32(columns, rows, depth)),
         Box::new(nano_gemm::Plan::new_colmajor_lhs_and_dst_f64(columns, rows, depth)),

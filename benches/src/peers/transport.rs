@@ -21,13 +21,27 @@ pub fn of<T: Number>(case: &Case) -> Vec<Rival<'_>> {
     let cost = Array2::from_shape_vec((case.size, case.size), cost).expect("the cost is square");
     let wass = |solve: fn(&_, &_, &_, f32, usize) -> (Array2<f32>, f32)| {
         let (cost, weights) = (cost.clone(), weights.clone());
-        move |iterations| solve(&weights, &weights, &cost, case.epsilon as f32, iterations).0.into_raw_vec_and_offset().0
+        move |iterations| {
+            solve(&weights, &weights, &cost, case.epsilon as f32, iterations)
+                .0
+                .into_raw_vec_and_offset()
+                .0
+        }
     };
-    let peers = [fewest("vyre", case, vyre(case)), fewest("wass", case, wass(wass::sinkhorn)), fewest("wass log", case, wass(wass::sinkhorn_log)), pot::<T>(case)];
+    let peers = [
+        fewest("vyre", case, vyre(case)),
+        fewest("wass", case, wass(wass::sinkhorn)),
+        fewest("wass log", case, wass(wass::sinkhorn_log)),
+        pot::<T>(case),
+    ];
     peers.into_iter().flatten().collect()
 }
 
-fn fewest<'a, T: Number>(name: &'static str, case: &Case, mut solve: impl FnMut(usize) -> Vec<T> + 'a) -> Option<Rival<'a>> {
+fn fewest<'a, T: Number>(
+    name: &'static str,
+    case: &Case,
+    mut solve: impl FnMut(usize) -> Vec<T> + 'a,
+) -> Option<Rival<'a>> {
     let (mut too_few, mut enough) = (0, 1);
     loop {
         let start = seconds();
@@ -47,10 +61,21 @@ fn fewest<'a, T: Number>(name: &'static str, case: &Case, mut solve: impl FnMut(
 }
 
 fn vyre(case: &Case) -> impl FnMut(usize) -> Vec<f64> {
-    let (weights, mut u, mut v, mut spare) = (case.weights::<f64>(), Vec::new(), Vec::new(), Vec::new());
+    let (weights, mut u, mut v, mut spare) =
+        (case.weights::<f64>(), Vec::new(), Vec::new(), Vec::new());
     move |iterations| {
-        let mut kernel: Vec<f64> = case.cost.iter().map(|cost| (-cost / case.epsilon).exp()).collect();
-        sinkhorn_iterate_f64_into(&kernel, &weights, &weights, f64::MIN_POSITIVE, iterations as u32, &mut u, &mut v, &mut spare);
+        let mut kernel: Vec<f64> =
+            case.cost.iter().map(|cost| (-cost / case.epsilon).exp()).collect();
+        sinkhorn_iterate_f64_into(
+            &kernel,
+            &weights,
+            &weights,
+            f64::MIN_POSITIVE,
+            iterations as u32,
+            &mut u,
+            &mut v,
+            &mut spare,
+        );
         for (row, u) in kernel.chunks_mut(case.size).zip(&u) {
             row.iter_mut().zip(&v).for_each(|(entry, v)| *entry *= u * v);
         }
@@ -64,9 +89,13 @@ fn pot<'a, T>(case: &Case) -> Option<Rival<'a>> {
     command.args(["-c", include_str!("pot.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().expect("POT_PYTHON names a program");
     let Case { cost, epsilon, tolerance, .. } = case;
-    let problem = format!("[{cost:?}, {epsilon}, {tolerance}, {}, {PATIENCE_SECONDS}]", 8 * size_of::<T>());
+    let problem =
+        format!("[{cost:?}, {epsilon}, {tolerance}, {}, {PATIENCE_SECONDS}]", 8 * size_of::<T>());
     child.stdin.take()?.write_all(problem.as_bytes()).expect("Python reads the problem");
     let output = child.wait_with_output().expect("Python ends");
-    let seconds: f64 = String::from_utf8_lossy(&output.stdout).trim().parse().expect("Python has POT, and prints a time");
+    let seconds: f64 = String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .parse()
+        .expect("Python has POT, and prints a time");
     seconds.is_finite().then(|| Rival::timed_elsewhere("POT", seconds))
 }

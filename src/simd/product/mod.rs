@@ -147,7 +147,7 @@ impl<T: Real> Product<'_, T> {
         } else if self.a.down == 1 && rows >= width && matches!(self.finish, Finish::Plain) {
             thin::by_transposing(self, backend);
         } else {
-            self.compute_in_place(Backend::PORTABLE);
+            Backend::PORTABLE.run_lanewise(broadcast::ByRows(self));
         }
     }
 
