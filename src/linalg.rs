@@ -87,6 +87,12 @@ impl<'a, T: Real> Dense<'a, T> {
         Ok(Self { weights: Matrix::new("weights", weights, bias.len(), inputs)?, bias })
     }
 
+    /// The layer as its last `count` inputs see it.
+    #[inline]
+    pub(crate) fn last_inputs(self, count: usize) -> Self {
+        Self { weights: self.weights.last_columns(count), ..self }
+    }
+
     /// The number of values in a row of input.
     pub fn inputs(&self) -> usize {
         self.weights.columns()

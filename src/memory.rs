@@ -72,7 +72,13 @@ pub(crate) fn first<'a, T>(
 /// Copies as much as both slices hold. Unlike `copy_from_slice`, it has no way to panic.
 #[inline]
 pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
-    to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
+    // Rows of a few values are common, and would be mostly the overhead of a call to `memcpy`.
+    match (to, from) {
+        ([a], [x]) => *a = *x,
+        ([a, b], [x, y]) => (*a, *b) = (*x, *y),
+        ([a, b, c], [x, y, z]) => (*a, *b, *c) = (*x, *y, *z),
+        (to, from) => to.iter_mut().zip(from).for_each(|(to, &from)| *to = from),
+    }
 }
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.

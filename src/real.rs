@@ -36,6 +36,7 @@ pub(crate) trait Float: Copy + 'static {
     fn from_count(count: usize) -> Self;
     fn from_bits(bits: u64) -> Self;
     fn to_bits(self) -> u64;
+    /// Saturates at 0 and at `u32::MAX`, which converts faster than a wider integer.
     fn to_count(self) -> usize;
     fn to_f32(self) -> f32;
     fn to_f64(self) -> f64;
@@ -79,7 +80,7 @@ macro_rules! real {
                 fn from_count(count: usize) -> Self { count as _ }
                 fn from_bits(bits: u64) -> Self { $float::from_bits(bits as _) }
                 fn to_bits(self) -> u64 { $float::to_bits(self) as _ }
-                fn to_count(self) -> usize { self as _ }
+                fn to_count(self) -> usize { self as u32 as _ }
                 fn to_f32(self) -> f32 { self as _ }
                 fn to_f64(self) -> f64 { self as _ }
                 fn is_finite(self) -> bool { $float::is_finite(self) }

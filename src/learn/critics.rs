@@ -3,7 +3,7 @@
 use super::Shape;
 use super::model::{Backprop, PartState};
 use super::off_policy::TdFit;
-use crate::memory::{self, area, max};
+use crate::memory::{self, Rows, area, max};
 use crate::nn::{AdamConfig, Mlp};
 use crate::replay::Batch;
 use crate::simd::{self, formula};
@@ -25,14 +25,15 @@ pub(super) struct Critics<'a, T> {
     input: &'a mut [T],
     input_grad: &'a mut [T],
     value_grad: &'a mut [T],
-    column: &'a mut [T],
+    /// For each critic, the rows on which it counts.
+    rows: &'a mut [T],
 }
 
 impl<'a, T: Real> Critics<'a, T> {
     const fn lens(shape: &Shape<'_>) -> [usize; 6] {
         let (q, batch) = (shape.q_function(), shape.batch);
         let (activations, input) = (q.activation_len(batch), area(batch, q.inputs));
-        [activations, activations, input, input, batch, area(batch, shape.actions)]
+        [activations, activations, input, area(batch, shape.actions), batch, area(2, batch)]
     }
 
     pub(super) const fn memory_len(shape: &Shape<'_>) -> usize {
@@ -43,7 +44,7 @@ impl<'a, T: Real> Critics<'a, T> {
     pub(super) const fn backprop_lens(shape: &Shape<'_>, actor: &Mlp<'_>) -> (usize, usize) {
         let q = shape.q_function();
         (
-            max(area(2, q.trainable_len()), actor.trainable_len()),
+            max(memory::carved_len(&[q.trainable_len(); 2]), actor.trainable_len()),
             max(q.scratch_len(shape.batch), actor.scratch_len(shape.batch)),
         )
     }
@@ -53,17 +54,9 @@ impl<'a, T: Real> Critics<'a, T> {
         shape: Shape<'a>,
         parts: [PartState<'a, T>; 2],
     ) -> Result<Self, Error> {
-        let [first, second, input, input_grad, value_grad, column] =
+        let [first, second, input, input_grad, value_grad, rows] =
             memory::carve(memory, Self::lens(&shape))?;
-        Ok(Self {
-            shape,
-            parts,
-            activations: [first, second],
-            input,
-            input_grad,
-            value_grad,
-            column,
-        })
+        Ok(Self { shape, parts, activations: [first, second], input, input_grad, value_grad, rows })
     }
 
     fn load(&mut self, observations: &[T], actions: &[T]) -> Result<Mlp<'a>, Error> {
@@ -97,7 +90,7 @@ impl<'a, T: Real> Critics<'a, T> {
         adam: &AdamConfig<T>,
     ) -> Result<T, Error> {
         let q = self.load(batch.observations, batch.actions)?;
-        let mut gradients = memory::split("memory", backprop.gradient, [q.trainable_len(); 2])?;
+        let mut gradients = memory::carve(backprop.gradient, [q.trainable_len(); 2])?;
         let mut total = T::ZERO;
         for (part, gradient) in self.parts.iter().zip(&mut gradients) {
             let pass = q.forward(self.activations[0], part.weights, self.input)?;
@@ -121,40 +114,45 @@ impl<'a, T: Real> Critics<'a, T> {
     ) -> Result<T, Error> {
         let q = self.load(observations, actions)?;
         let [first, second] = &mut self.activations;
-        let first = q.forward(first, self.parts[0].weights, self.input)?;
+        let first = q.forward(first, self.parts[0].weights, self.input)?.output();
         let second = if verdict == Verdict::First {
             first
         } else {
-            q.forward(second, self.parts[1].weights, self.input)?
+            q.forward(second, self.parts[1].weights, self.input)?.output()
         };
         let share = -T::ONE / T::from_count(self.shape.batch);
+        let loss = share * simd::sum((first, second), formula!(|[sum], a, b| [sum + a.at_most(b)]));
 
-        action_grad.fill(T::ZERO);
-        let turns = [(first, share, T::ZERO), (second, T::ZERO, share)];
-        for (pass, if_first, if_second) in
-            turns.into_iter().take(if verdict == Verdict::First { 1 } else { 2 })
-        {
-            let operands = (first.output(), second.output(), if_first, if_second);
-            simd::map(
-                self.value_grad,
-                operands,
-                formula!(|a, b, if_first, if_second| V::select(b.lt(a), if_second, if_first)),
-            );
-            pass.input_gradient(self.input_grad, self.value_grad, scratch)?;
-            let from_actions = self.input_grad.get(self.shape.observations..).unwrap_or_default();
-            layout::copy_strided(
-                self.column,
-                from_actions,
-                &[self.shape.batch, self.shape.actions],
-                &[q.inputs, 1],
-            )?;
-            simd::sweep([&mut *action_grad], (&*self.column,), formula!(|[sum], x| [sum + x]));
+        // Each row's gradient flows through one critic only, so each goes back over just its own.
+        let mut lists = memory::split("memory", self.rows, [self.shape.batch; 2])?;
+        let mut counts = [0; 2];
+        for (row, (a, b)) in first.iter().zip(second).enumerate() {
+            let second_counts = b < a;
+            // Both lists take the row and one keeps it, since a branch here could not be predicted.
+            for ((list, count), keeps) in
+                lists.iter_mut().zip(&mut counts).zip([!second_counts, second_counts])
+            {
+                memory::put(list, *count, &[T::from_count(row)]);
+                *count += usize::from(keeps);
+            }
         }
-        Ok(share
-            * simd::sum(
-                (first.output(), second.output()),
-                formula!(|[sum], a, b| [sum + a.at_most(b)]),
-            ))
+        self.value_grad.fill(share);
+        for ((part, activations), (list, count)) in
+            self.parts.iter().zip(&mut self.activations).zip(lists.iter_mut().zip(counts))
+        {
+            let rows = memory::first("memory", list, count)?;
+            let input_grad = memory::first("memory", self.input_grad, count * self.shape.actions)?;
+            let pass = q.narrow(activations, part.weights, self.input, rows, self.shape.actions)?;
+            pass.input_gradient(
+                input_grad,
+                memory::first("memory", self.value_grad, count)?,
+                scratch,
+            )?;
+            for (row, grad) in rows.iter().zip(input_grad.rows(self.shape.actions)) {
+                memory::put(action_grad, row.to_count(), grad);
+            }
+        }
+        Ok(loss)
     }
 
     pub(super) fn follow(&mut self, tau: T) -> Result<(), Error> {

@@ -14,6 +14,10 @@ pub struct Pass<'a, T> {
     hidden: &'a [T],
     output: &'a [T],
     batch: usize,
+    /// The rows that each layer has room for in `hidden`. The first `batch` of them count.
+    room: usize,
+    /// How many of the last inputs an input gradient covers.
+    columns: usize,
 }
 
 impl<'a> Mlp<'a> {
@@ -49,7 +53,45 @@ impl<'a> Mlp<'a> {
         }
         let hidden_len = activations.len().saturating_sub(batch * self.outputs);
         let (hidden, output) = activations.split_at(hidden_len);
-        Ok(Pass { mlp: *self, parameters, input, hidden, output, batch })
+        Ok(Pass {
+            mlp: *self,
+            parameters,
+            input,
+            hidden,
+            output,
+            batch,
+            room: batch,
+            columns: self.inputs,
+        })
+    }
+
+    /// Narrows the last pass over `input`, for the input gradient of some ascending `rows` and of the
+    /// last `columns`.
+    pub(crate) fn narrow<T: Real>(
+        &self,
+        activations: &'a mut [T],
+        parameters: &'a [T],
+        input: &'a [T],
+        rows: &[T],
+        columns: usize,
+    ) -> Result<Pass<'a, T>, Error> {
+        let (room, batch) = (count_rows("input", input, self.inputs)?, rows.len());
+        let [hidden, output] = memory::split(
+            "activations",
+            activations,
+            [room * memory::sum(self.hidden.widths), batch * self.outputs],
+        )?;
+        let mut layers = &mut *hidden;
+        for &width in self.hidden.widths {
+            let layer = layers.split_off_mut(..room * width).unwrap_or_default();
+            for (place, row) in rows.iter().enumerate() {
+                let (before, from) =
+                    layer.split_at_mut_checked(row.to_count() * width).unwrap_or_default();
+                memory::put(before, place, from.get(..width).unwrap_or_default());
+            }
+        }
+        let input = input.get(..batch * self.inputs).unwrap_or_default();
+        Ok(Pass { mlp: *self, parameters, input, hidden, output, batch, room, columns })
     }
 }
 
@@ -102,14 +144,14 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let Self { mlp, mut parameters, input, mut hidden, batch, .. } = *self;
+        let Self { mlp, mut parameters, input, mut hidden, batch, room, columns, .. } = *self;
         check_len("output_grad", output_grad, self.output.len())?;
         gradient
             .as_deref()
             .map_or(Ok(()), |gradient| check_len("gradient", gradient, mlp.trainable_len()))?;
         input_grad
             .as_deref()
-            .map_or(Ok(()), |input_grad| check_len("input_grad", input_grad, input.len()))?;
+            .map_or(Ok(()), |input_grad| check_len("input_grad", input_grad, batch * columns))?;
         let [mut held, mut spare] = memory::split("scratch", scratch, mlp.delta_lens(batch))?;
 
         if mlp.depth() % 2 == 0 {
@@ -124,11 +166,11 @@ impl<'a, T: Real> Pass<'a, T> {
                 memory::first("scratch", held, batch * layer.outputs)?
             };
             let below = match index {
-                0 => input,
-                _ => hidden
-                    .split_off(hidden.len().saturating_sub(batch * layer.inputs)..)
-                    .unwrap_or_default(),
+                0 => Some(input),
+                _ => hidden.split_off(hidden.len().saturating_sub(room * layer.inputs)..),
             };
+            let below =
+                below.and_then(|below| below.get(..batch * layer.inputs)).unwrap_or_default();
             if let Some(gradient) = gradient.as_mut().filter(|_| index >= mlp.hidden.frozen) {
                 let own = gradient.split_off_mut(gradient.len().saturating_sub(layer.len())..);
                 let [weights, bias] = memory::split(
@@ -140,7 +182,9 @@ impl<'a, T: Real> Pass<'a, T> {
             }
             match input_grad {
                 None if index == mlp.hidden.frozen => break,
-                Some(input_grad) if index == 0 => return dense.input_gradient(input_grad, delta),
+                Some(input_grad) if index == 0 => {
+                    return dense.last_inputs(columns).input_gradient(input_grad, delta);
+                }
                 _ => dense.delta_below(
                     memory::first("scratch", spare, below.len())?,
                     delta,

@@ -18,7 +18,7 @@ pub fn gae<T: Real>(
 ) -> Result<(), Error> {
     check(advantages, targets, steps, values, gamma, lambda)?;
     let flags = [steps.terminated, steps.truncated];
-    estimate_advantages(
+    estimate_advantages::<T, bool>(
         [advantages, targets],
         [steps.rewards, values, steps.next_values],
         flags,
@@ -29,25 +29,39 @@ pub fn gae<T: Real>(
 }
 
 /// [`gae`] after its checks, with flags of either kind: `bool`, or the numbers 0 and 1.
-pub(crate) fn estimate_advantages<T: Real>(
+pub(crate) fn estimate_advantages<T: Real, Flag>(
     [advantages, targets]: [&mut [T]; 2],
     [rewards, values, next_values]: [&[T]; 3],
-    [terminated, truncated]: [impl Operand<T>; 2],
+    [terminated, truncated]: [&[Flag]; 2],
     gamma: T,
     lambda: T,
-) {
-    simd::sweep(
-        [&mut *advantages, &mut *targets],
-        (rewards, values, next_values, terminated, truncated, gamma, gamma * lambda),
-        formula!(|[_, _], r, value, next, terminated, truncated, gamma, decay| {
-            [
-                td_target(r, next, terminated, gamma) - value,
-                within_episode(decay, terminated, truncated),
-            ]
-        }),
-    );
-    carry_back(advantages, targets);
-    simd::map(targets, (&*advantages, values), formula!(|advantage, value| advantage + value));
+) where
+    for<'a> &'a [Flag]: Operand<T>,
+{
+    // A stretch stays in cache through its three sweeps.
+    const STRETCH: usize = 512;
+    let (mut end, mut later) = (advantages.len(), T::ZERO);
+    while end > 0 {
+        let start = end.saturating_sub(STRETCH);
+        let [advantages, targets] = [&mut *advantages, &mut *targets]
+            .map(|all| all.get_mut(start..end).unwrap_or_default());
+        let [rewards, values, next_values] =
+            [rewards, values, next_values].map(|all| all.get(start..).unwrap_or_default());
+        let [terminated, truncated] =
+            [terminated, truncated].map(|all| all.get(start..).unwrap_or_default());
+        simd::sweep(
+            [&mut *advantages, &mut *targets],
+            (rewards, values, next_values, terminated, truncated, gamma, gamma * lambda),
+            formula!(|[_, _], r, value, next, terminated, truncated, gamma, decay| {
+                [
+                    td_target(r, next, terminated, gamma) - value,
+                    within_episode(decay, terminated, truncated),
+                ]
+            }),
+        );
+        (end, later) = (start, carry_back(advantages, targets, later));
+        simd::map(targets, (&*advantages, values), formula!(|advantage, value| advantage + value));
+    }
 }
 
 /// The settings of [`vtrace`].
@@ -110,7 +124,7 @@ pub fn vtrace<T: Real>(
             rho * (td_target(r, next, ended, gamma) - value)
         ]),
     );
-    carry_back(targets, advantages);
+    carry_back(targets, advantages, T::ZERO);
 
     // The advantage bootstraps from the next step's target, where the episode has one.
     advantages.iter_mut().rev().take(1).for_each(|last| *last = T::ZERO);
@@ -156,8 +170,9 @@ fn within_episode<V: Lanes>(x: V, terminated: V, truncated: V) -> V {
     V::select(terminated.is_set(), V::zero(), V::select(truncated.is_set(), V::zero(), x))
 }
 
-/// `x[t] += decay[t]·x[t + 1]`, from the end. Nothing crosses a decay of 0, not even NaN.
-fn carry_back<T: Real>(x: &mut [T], decays: &[T]) {
+/// `x[t] += decay[t]·x[t + 1]`, from the end, where `later` follows. Returns `x[0]`.
+/// Nothing crosses a decay of 0, not even NaN.
+fn carry_back<T: Real>(x: &mut [T], decays: &[T], mut later: T) -> T {
     let one_by_one = |x: &mut [T], decays: &[T], later: T| {
         x.iter_mut().zip(decays).rev().fold(later, |later, (x, &decay)| {
             if decay != T::ZERO {
@@ -168,7 +183,6 @@ fn carry_back<T: Real>(x: &mut [T], decays: &[T]) {
     };
     let ((first_x, x_blocks), (first_decays, decay_blocks)) =
         (x.as_rchunks_mut::<4>(), decays.as_rchunks::<4>());
-    let mut later = T::ZERO;
     for (x, decay) in x_blocks.iter_mut().zip(decay_blocks).rev() {
         // Only one multiply-add of a block waits for the block after it.
         let (low, high) = (x[0] + decay[0] * x[1], x[2] + decay[2] * x[3]);
@@ -181,5 +195,5 @@ fn carry_back<T: Real>(x: &mut [T], decays: &[T]) {
             later = one_by_one(x, decay, later);
         }
     }
-    one_by_one(first_x, first_decays, later);
+    one_by_one(first_x, first_decays, later)
 }

@@ -2,7 +2,7 @@
 //!
 //! Stable Rust has no `sreg` operands, so numbers pass through core registers or memory.
 
-#[cfg(target_arch = "arm")]
+#[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
 use core::arch::asm;
 
 use crate::Real;
@@ -23,22 +23,6 @@ pub(crate) fn sqrt<T: Real>(value: T) -> T {
         return T::from_bits(bits.into());
     }
     value.sqrt()
-}
-
-/// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
-/// of a tile in advance, and spill them all.
-#[inline(always)]
-pub(super) fn opaque(value: usize) -> usize {
-    #[cfg(target_arch = "arm")]
-    let value = {
-        let hidden;
-        // SAFETY: the template is only a comment.
-        unsafe {
-            asm!("/* {} */", inout(reg) value => hidden, options(pure, nomem, nostack, preserves_flags))
-        };
-        hidden
-    };
-    value
 }
 
 /// Whether [`dot_four_rows`] does anything.

@@ -5,7 +5,6 @@ use core::marker::PhantomData;
 
 use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
-use super::narrow::{Interleave, transpose_rows};
 use super::pair::{Four, Pair};
 use crate::Real;
 use crate::real::inline_always;
@@ -129,13 +128,6 @@ impl<T: Real> Ymm<T> {
     }
 }
 
-impl<T: Real> Interleave for Ymm<T> {
-    #[inline(always)]
-    fn interleave(self, other: Self) -> (Self, Self) {
-        (by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other), by_type!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other))
-    }
-}
-
 impl<T: Real> Register for Ymm<T> {
     type Block = Four<Self>;
     type CostlyBlock = Four<Self>;
@@ -177,20 +169,16 @@ impl<T: Real> Register for Ymm<T> {
             }
         }
 
-        unsafe fn transpose(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
-            let half = Self::WIDTH / 2;
-            // Loading row `i` beside row `i + half` leaves only shuffles within 128-bit halves.
-            unroll!(side < 2 => {
-                let mut rows = [Self::zero(); 4];
-                // SAFETY: the caller vouches for the square that is read.
-                unroll!(row < Self::WIDTH / 2 => rows[row] = Self::new(unsafe {
-                    let low = from.add(row * from_stride + side * half);
-                    _mm256_loadu2_m128(low.add(half * from_stride).cast(), low.cast())
-                }));
-                let rows = transpose_rows(rows);
-                // SAFETY: the caller vouches for the square that is written.
-                unroll!(row < Self::WIDTH / 2 => unsafe { rows[row].store(to.add((side * half + row) * to_stride)) });
-            });
+        unsafe fn load_groups(from: *const T, stride: usize) -> Self {
+            // SAFETY: the caller vouches for both groups.
+            Self::new(unsafe { _mm256_loadu2_m128(from.add(stride).cast(), from.cast()) })
+        }
+
+        fn interleave(self, other: Self) -> (Self, Self) {
+            (
+                by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
+                by_type!(_mm256_unpackhi_ps, _mm256_unpackhi_pd, self, other),
+            )
         }
     }
 }
@@ -223,11 +211,3 @@ impl<T: Real> Vector for Ymm<T> {
     }
 }
 
-/// # Safety
-/// As for [`Register::transpose`], on a CPU with AVX2.
-#[cfg(feature = "avx512")]
-#[inline(always)]
-pub(super) unsafe fn transpose<T: Real>(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
-    // SAFETY: the caller vouches for the CPU and for both squares.
-    unsafe { Ymm::transpose(to, to_stride, from, from_stride) }
-}

@@ -4,7 +4,6 @@
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
-use super::avx2;
 use super::dispatch::Lanewise;
 use super::lanes::{Lanes, Register, by_type, operators};
 use super::pair::{Four, Pair};
@@ -137,7 +136,6 @@ impl<T: Real> Register for Zmm<T> {
     type CostlyBlock = Four<Self>;
     type Panel = Pair<Self>;
     const TILE_ROWS: usize = 8;
-    const SQUARE: usize = Self::WIDTH / 2;
 
     inline_always! {
         fn enter_lanewise(kernel: impl Lanewise<T>) {
@@ -160,9 +158,21 @@ impl<T: Real> Register for Zmm<T> {
             unsafe { _mm512_mask_storeu_ps(to.cast(), first(count * size_of::<T>() / 4), self.0) }
         }
 
-        unsafe fn transpose(to: *mut T, to_stride: usize, from: *const T, from_stride: usize) {
-            // SAFETY: a `Token` also proves AVX2, whose square has the same size.
-            unsafe { avx2::transpose(to, to_stride, from, from_stride) }
+        unsafe fn load_groups(from: *const T, stride: usize) -> Self {
+            // SAFETY: the caller vouches for the four groups.
+            unsafe {
+                let mut bits = _mm512_castps128_ps512(_mm_loadu_ps(from.cast()));
+                bits = _mm512_insertf32x4::<1>(bits, _mm_loadu_ps(from.add(stride).cast()));
+                bits = _mm512_insertf32x4::<2>(bits, _mm_loadu_ps(from.add(2 * stride).cast()));
+                Self(_mm512_insertf32x4::<3>(bits, _mm_loadu_ps(from.add(3 * stride).cast())), PhantomData)
+            }
+        }
+
+        fn interleave(self, other: Self) -> (Self, Self) {
+            (
+                by_type!(_mm512_unpacklo_ps, _mm512_unpacklo_pd, self, other),
+                by_type!(_mm512_unpackhi_ps, _mm512_unpackhi_pd, self, other),
+            )
         }
     }
 }

@@ -97,9 +97,6 @@ pub(crate) trait Register: Lanes {
     type Panel: Lanes<Scalar = Self::Scalar>;
     /// The rows of a register tile: 4, 6 or 8.
     const TILE_ROWS: usize;
-    /// The side of the square that [`transpose`](Self::transpose) copies.
-    const SQUARE: usize = Self::WIDTH;
-
     /// Runs `kernel` on these registers, in a function of its own.
     fn enter_lanewise(kernel: impl Lanewise<Self::Scalar>);
 
@@ -144,15 +141,24 @@ pub(crate) trait Register: Lanes {
         }
     }
 
-    /// Copies a square, transposed. Strides count values.
+    /// Fills each 128 bits of the register from its own address, `stride` values after the last.
     /// # Safety
-    /// The rows of both squares must be in bounds.
-    unsafe fn transpose(
-        to: *mut Self::Scalar,
-        to_stride: usize,
-        from: *const Self::Scalar,
-        from_stride: usize,
-    );
+    /// 128 bits, or one lane if that is the whole register, must be readable at each.
+    #[inline(always)]
+    unsafe fn load_groups(from: *const Self::Scalar, _stride: usize) -> Self {
+        // SAFETY: a backend that keeps this default has one group.
+        unsafe { Self::load(from) }
+    }
+
+    /// Takes lanes from both registers in turn, within each 128 bits: the first half of that
+    /// sequence, and the second.
+    fn interleave(self, other: Self) -> (Self, Self);
+
+    #[inline(always)]
+    fn add_interleaved(self, other: Self) -> Self {
+        let (low, high) = self.interleave(other);
+        low + high
+    }
 }
 
 /// The register of a backend whose lanes can also be combined.

@@ -45,6 +45,7 @@ choose!(wide: avx512 if all(feature = "avx512", target_arch = "x86_64", target_f
 
 mod absent;
 mod arm;
+mod bits128;
 mod copy;
 mod dispatch;
 mod fold;
@@ -52,7 +53,6 @@ mod fold;
 pub(crate) mod guarded;
 mod interleave;
 mod lanes;
-mod narrow;
 mod operand;
 mod pair;
 mod portable;

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::lanes::{Lanes, Register, by_type, operators};
 use super::pair::Four;
-use super::narrow::{Interleave, backend_128};
+use super::bits128::backend_128;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -14,7 +14,13 @@ use crate::real::inline_always;
 struct Q<T>(uint32x4_t, PhantomData<T>);
 
 // 24 sums, 4 registers of the panel and a broadcast value fit the 32 registers.
-backend_128!(Q, name: "neon", costly_block: Four<Self>, panel: Four<Self>, tile_rows: 6);
+backend_128! {
+    Q, name: "neon", costly_block: Four<Self>, panel: Four<Self>, tile_rows: 6,
+
+    fn interleave(self, other: Self) -> (Self, Self) {
+        (by_type!(vzip1q_f32, vzip1q_f64, self, other), by_type!(vzip2q_f32, vzip2q_f64, self, other))
+    }
+}
 
 operators! {
     impl<T: Real> Q<T>, |a, b|
@@ -70,12 +76,5 @@ impl<T: Real> Lanes for Q<T> {
         fn add_bits(self, other: Self) -> Self { by_type!(vaddq_u32, vaddq_u64, self, other) }
         fn shift_to_exponent(self) -> Self { by_type!(vshlq_n_u32::<23>, vshlq_n_u64::<52>, self) }
         fn shift_from_exponent(self) -> Self { by_type!(vshrq_n_u32::<23>, vshrq_n_u64::<52>, self) }
-    }
-}
-
-impl<T: Real> Interleave for Q<T> {
-    #[inline(always)]
-    fn interleave(self, other: Self) -> (Self, Self) {
-        (by_type!(vzip1q_f32, vzip1q_f64, self, other), by_type!(vzip2q_f32, vzip2q_f64, self, other))
     }
 }

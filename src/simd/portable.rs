@@ -75,10 +75,7 @@ impl<T: Real> Register for Scalar<T> {
     inline_always! {
         fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
 
-        unsafe fn transpose(to: *mut T, _: usize, from: *const T, _: usize) {
-            // SAFETY: each square is one value.
-            unsafe { *to = *from }
-        }
+        fn interleave(self, other: Self) -> (Self, Self) { (self, other) }
     }
 }
 

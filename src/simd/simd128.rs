@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::lanes::{Lanes, Register, by_type, operators};
 use super::pair::Pair;
-use super::narrow::{Interleave, backend_128};
+use super::bits128::backend_128;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -14,7 +14,16 @@ use crate::real::inline_always;
 struct V128<T>(v128, PhantomData<T>);
 
 // An engine on x86-64 has about 14 registers to give, so larger tiles and blocks spill.
-backend_128!(V128, name: "simd128", costly_block: Self, panel: Pair<Self>, tile_rows: 4);
+backend_128! {
+    V128, name: "simd128", costly_block: Self, panel: Pair<Self>, tile_rows: 4,
+
+    fn interleave(self, other: Self) -> (Self, Self) {
+        (
+            by_type!(i32x4_shuffle::<0, 4, 1, 5>, i64x2_shuffle::<0, 2>, self, other),
+            by_type!(i32x4_shuffle::<2, 6, 3, 7>, i64x2_shuffle::<1, 3>, self, other),
+        )
+    }
+}
 
 operators! {
     impl<T: Real> V128<T>, |a, b|
@@ -66,15 +75,5 @@ impl<T: Real> Lanes for V128<T> {
         fn add_bits(self, other: Self) -> Self { by_type!(i32x4_add, i64x2_add, self, other) }
         fn shift_to_exponent(self) -> Self { by_type!(|| u32x4_shl(self.0, 23), u64x2_shl(self.0, 52)) }
         fn shift_from_exponent(self) -> Self { by_type!(|| u32x4_shr(self.0, 23), u64x2_shr(self.0, 52)) }
-    }
-}
-
-impl<T: Real> Interleave for V128<T> {
-    #[inline(always)]
-    fn interleave(self, other: Self) -> (Self, Self) {
-        (
-            by_type!(i32x4_shuffle::<0, 4, 1, 5>, i64x2_shuffle::<0, 2>, self, other),
-            by_type!(i32x4_shuffle::<2, 6, 3, 7>, i64x2_shuffle::<1, 3>, self, other),
-        )
     }
 }

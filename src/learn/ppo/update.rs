@@ -84,7 +84,7 @@ impl<T: Real> Trainer<'_, T> {
         }
         let targets = memory::first("rollout", steps.weights, len)?;
         let flags = [&*steps.terminated, &*steps.truncated];
-        returns::estimate_advantages(
+        returns::estimate_advantages::<T, T>(
             [advantages, targets],
             [steps.rewards, values, next_values],
             flags,

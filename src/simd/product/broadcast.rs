@@ -4,7 +4,8 @@
 //! The last columns need no mask: their tile moves left until it fits, and writes some values twice.
 
 use super::matrix::View;
-use super::{Finish, Packed, Product};
+use super::pack::{Packed, pack};
+use super::{Finish, Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Lanewise;
 use crate::simd::lanes::{Lanes, Register};
@@ -107,42 +108,6 @@ fn next_panel<V: Register>(done: &mut usize, columns: usize) -> Option<(usize, u
     Some((start, width))
 }
 
-/// Copies `depth` rows of `width` values, from a view whose rows or columns are contiguous.
-///
-/// # Safety
-/// Both sides must be in bounds, and `width` a multiple of the register's.
-#[inline(always)]
-unsafe fn pack<V: Register>(to: *mut V::Scalar, from: View<V::Scalar>, depth: usize, width: usize) {
-    // SAFETY: every cell is above `depth` and left of `width`.
-    unsafe {
-        if from.across == 1 {
-            for column in (0..width / V::WIDTH).map(|index| index * V::WIDTH) {
-                for row in 0..depth {
-                    V::load(from.at(row, column)).store(to.add(row * width + column));
-                }
-            }
-            return;
-        }
-        for column in (0..width / V::SQUARE).map(|index| index * V::SQUARE) {
-            if depth < V::SQUARE {
-                for row in 0..depth {
-                    unroll!(i < V::SQUARE => *to.add(row * width + column + i) = *from.at(row, column + i));
-                }
-                continue;
-            }
-            for square in 0..depth.div_ceil(V::SQUARE) {
-                let row = (square * V::SQUARE).min(depth - V::SQUARE);
-                V::transpose(
-                    to.add(row * width + column),
-                    width,
-                    from.at(row, column),
-                    from.across,
-                );
-            }
-        }
-    }
-}
-
 /// `width` columns of the result, from `column` on. `b` starts at them and has contiguous rows.
 struct Panel<'a, T> {
     product: &'a Product<'a, T>,
@@ -185,7 +150,7 @@ impl<T: Real> Panel<'_, T> {
         while product.rows.end - *row >= ROWS {
             // SAFETY: `ROWS` rows remain, and the panel is as wide as `P`.
             unsafe { tile::<P, ROWS>(product, self.b, (*row, self.column), self.resume) };
-            *row += ROWS;
+            *row = opaque(*row + ROWS);
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A tile that hangs over an edge repeats the last row or column, and stores only what is inside.
 
-use super::Product;
+use super::{Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Backend;
 use crate::simd::operand::{First, Whole, Window};
@@ -38,6 +38,7 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
         while row < product.rows.end {
             let mut column = 0;
             while column < product.columns {
+                (row, column) = (opaque(row), opaque(column));
                 let tile = Tile::<V, ROWS, COLUMNS>::sum(product, row, column);
                 tile.store(product, row, column);
                 column += COLUMNS;
@@ -61,8 +62,10 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
         let (a, b) = (product.a, product.b);
         let mut tile =
             Self { a: [a.start; ROWS], b: [b.start; COLUMNS], sums: [[V::zero(); COLUMNS]; ROWS] };
-        unroll!(i < ROWS => tile.a[i] = a.at((row + i).min(product.rows.end - 1), 0));
-        unroll!(j < COLUMNS => tile.b[j] = b.at(0, (column + j).min(product.columns - 1)));
+        (tile.a[0], tile.b[0]) = (a.at(row, 0), b.at(0, column));
+        let inside = (product.rows.end - row, product.columns - column);
+        unroll!(i < ROWS - 1 => tile.a[i + 1] = tile.a[i].wrapping_add(if i + 1 < inside.0 { a.down } else { 0 }));
+        unroll!(j < COLUMNS - 1 => tile.b[j + 1] = tile.b[j].wrapping_add(if j + 1 < inside.1 { b.across } else { 0 }));
 
         let (depth, mut at) = (product.depth, 0);
         // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.

@@ -52,6 +52,17 @@ impl<'a, T: Real> Matrix<'a, T> {
         self.columns
     }
 
+    /// At most the last `count` columns.
+    #[inline]
+    pub(crate) fn last_columns(self, count: usize) -> Self {
+        let columns = count.min(self.columns);
+        Self {
+            values: self.values.get(self.columns - columns..).unwrap_or_default(),
+            columns,
+            ..self
+        }
+    }
+
     /// A column of ones, which takes no memory.
     #[inline]
     pub(crate) fn ones(rows: usize) -> Self {

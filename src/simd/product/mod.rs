@@ -6,14 +6,15 @@
 mod broadcast;
 mod dots;
 mod matrix;
+mod pack;
 mod scalar_dots;
 mod thin;
 
-use core::mem::MaybeUninit;
 use core::ops::Range;
 
 pub(crate) use matrix::Matrix;
 use matrix::View;
+use pack::Packed;
 
 use super::Lanes;
 use super::dispatch::Backend;
@@ -102,28 +103,6 @@ struct Product<'a, T> {
     columns: usize,
 }
 
-/// Stack space for a repacked part of an operand. Only vector backends use it.
-#[repr(align(64))]
-struct Packed(MaybeUninit<[u8; Packed::BYTES]>);
-
-impl Packed {
-    const BYTES: usize = 16 * 1024;
-
-    const fn room<T>() -> usize {
-        Self::BYTES / size_of::<T>()
-    }
-
-    #[inline(always)]
-    fn new() -> Self {
-        Self(MaybeUninit::uninit())
-    }
-
-    #[inline(always)]
-    fn start<T>(&mut self) -> *mut T {
-        self.0.as_mut_ptr().cast()
-    }
-}
-
 impl<T: Real> Product<'_, T> {
     /// Picks the tiles. A thread's share has at least [`ROW_STEP`] rows, so it sums in the order
     /// that the whole would.
@@ -202,4 +181,20 @@ impl<T: Real> Product<'_, T> {
             unroll!(i < ROWS => sums[i].store(self.out.0.add(at + i * self.columns)));
         }
     }
+}
+
+/// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
+/// of each tile in advance, and spill them all.
+#[inline(always)]
+fn opaque(value: usize) -> usize {
+    #[cfg(any(target_arch = "arm", target_arch = "x86_64"))]
+    let value = {
+        let hidden;
+        // SAFETY: the template is only a comment.
+        unsafe {
+            core::arch::asm!("/* {} */", inout(reg) value => hidden, options(pure, nomem, nostack, preserves_flags))
+        };
+        hidden
+    };
+    value
 }

@@ -2,9 +2,9 @@
 //!
 //! A tile holds a short run of each of its rows of `a`, while one pointer walks down the rows of `b`.
 
-use super::Product;
+use super::{Product, opaque};
 use crate::Real;
-use crate::simd::arm::{self, opaque};
+use crate::simd::arm;
 use crate::simd::lanes::Lanes;
 use crate::simd::pair::Four;
 use crate::simd::portable::{HAS_FPU, Scalar};

@@ -1,7 +1,8 @@
 //! Products whose result is narrower than a register, recast so that their lanes are full.
 
 use super::matrix::View;
-use super::{Finish, Packed, Product, dots};
+use super::pack::Packed;
+use super::{Finish, Product, dots};
 use crate::Real;
 use crate::simd::dispatch::Backend;
 use crate::simd::threads::Shared;
