@@ -1,9 +1,30 @@
-//! Kernels.
+//! Heap-free `no_std` kernels and learners for reinforcement learning on the device that acts.
+//!
+//! | To | See |
+//! |---|---|
+//! | train or fine-tune a policy | [`learn`], with [`replay`] and [`envs`] |
+//! | run a trained policy | [`learn::Policy`] |
+//! | build your own update | [`nn`], [`linalg`], [`returns`], [`normalizer`], [`random`] |
+//! | work on slices | [`math`], [`weights`], [`reward`], [`priority`], [`layout`] |
+//! | match two distributions | [`sinkhorn`] |
+//! | load and save weights | `safetensors`, `learn::sb3`, `nn::Sequential` (feature `safetensors`) |
+//!
+//! These hold throughout:
+//!
+//! - `T` is `f32` or `f64`, and the destination comes first, as in `copy_from_slice`.
+//! - A wrong length, shape or parameter returns an [`Error`] before anything is written.
+//! - You own all memory. Each type that keeps state has a `const fn memory_len`, so that its slice
+//!   can be a zeroed `static`.
+//! - An element-wise kernel treats NaN and infinities as PyTorch does, and an element's result does
+//!   not depend on its neighbours, its position or its alignment.
+
 #![no_std]
 #![deny(unsafe_code)]
 
 #[cfg(test)]
 extern crate std;
+
+// The modules come in floors, and each imports only from its own and those above it in this list.
 
 mod error;
 mod memory;
@@ -31,8 +52,23 @@ pub mod envs;
 pub mod learn;
 
 pub use error::{Domain, Error, Number};
+pub use rand_core;
 pub use real::Real;
 pub use simd::{backend, vector_bits};
 
 #[cfg(test)]
 mod tests;
+
+/// The programs in the README and the manual run as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/learners.md")]
+    mod learners {}
+    #[doc = include_str!("../docs/sinkhorn.md")]
+    mod sinkhorn {}
+    #[cfg(feature = "safetensors")]
+    #[doc = include_str!("../docs/weights.md")]
+    mod weights {}
+}

@@ -6,7 +6,9 @@ use crate::Error;
 use crate::error::check_at_least;
 
 /// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
-const ALIGNMENT: usize = 16;
+/// A microcontroller has neither.
+const ALIGNMENT: usize =
+    if cfg!(all(target_os = "none", target_pointer_width = "32")) { 1 } else { 16 };
 
 #[inline]
 pub(crate) const fn area(rows: usize, columns: usize) -> usize {

@@ -32,12 +32,16 @@ impl<'a> Rival<'a> {
             (0..calls).for_each(|_| drop(black_box(black_box(&mut call)())));
             (seconds() - start) / calls as f64
         };
+        Self::timed_by(name, time)
+    }
+
+    /// A peer that reports its own mean seconds for so many calls.
+    pub fn timed_by(name: &'static str, time: impl FnMut(u64) -> f64 + 'a) -> Self {
         Self { name, role: Role::Peer, time: Box::new(time), scale: 1.0 }
     }
 
-    #[cfg(not(target_family = "wasm"))]
-    pub fn timed_elsewhere(name: &'static str, seconds: f64) -> Self {
-        Self { name, role: Role::Peer, time: Box::new(move |_| seconds), scale: 1.0 }
+    pub fn time(&mut self, calls: u64) -> f64 {
+        (self.time)(calls)
     }
 
     pub fn limit<R>(name: &'static str, scale: f64, call: impl FnMut() -> R + 'a) -> Self {
@@ -47,7 +51,7 @@ impl<'a> Rival<'a> {
     /// Warms up, and finds how many calls fill a round.
     fn calibrate(&mut self) -> u64 {
         let mut calls = 1;
-        while (self.time)(calls).min((self.time)(calls)) * (calls as f64) < ROUND_SECONDS {
+        while self.time(calls).min(self.time(calls)) * (calls as f64) < ROUND_SECONDS {
             calls *= 2;
         }
         calls
@@ -97,7 +101,7 @@ impl Bench {
         for round in 0..ROUNDS {
             for ((rival, &calls), best) in all.iter_mut().zip(&calls).zip(&mut times) {
                 if round == 0 || *best * (round as f64) < MOST_SECONDS {
-                    *best = best.min((rival.time)(calls) * rival.scale);
+                    *best = best.min(rival.time(calls) * rival.scale);
                 }
             }
         }

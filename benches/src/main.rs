@@ -14,6 +14,8 @@ mod networks;
 mod peers;
 mod sinkhorn;
 mod slices;
+#[cfg(feature = "rayon")]
+mod threads;
 
 use harness::Bench;
 
@@ -30,6 +32,8 @@ fn main() {
     let mut bench = Bench::new(host::arguments());
     run_all::<f32>(&mut bench);
     run_all::<f64>(&mut bench);
+    #[cfg(feature = "rayon")]
+    threads::run(&mut bench);
     bench.summarize();
 }
 

@@ -53,7 +53,7 @@ pub(crate) use formula;
 /// From this many registers on, a sweep first steps to an aligned address.
 const ALIGN_FROM: usize = 32;
 /// A thread's least share of a costly sweep, in bytes of output.
-const BYTES_PER_THREAD: usize = 128 * 1024;
+const BYTES_PER_THREAD: usize = 512 * 1024;
 
 #[inline]
 pub(crate) fn map<T: Real, const N: usize>(

@@ -50,7 +50,7 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Kernel<T>>(
     kernel: impl Fn(&'a mut [T], &'a [T]) -> K + Sync,
 ) {
     const GROUP_BYTES: usize = 8 * 1024;
-    const GROUPS_PER_THREAD: usize = 8;
+    const GROUPS_PER_THREAD: usize = 32;
 
     let Some(rows) = (GROUP_BYTES / size_of::<T>()).checked_div(row) else { return };
     let (group, backend) = ((rows * row).max(row), Backend::detect());

@@ -17,7 +17,7 @@ fn results<T: Real>() -> Vec<u64> {
         kernel(&mut out, &x).unwrap();
         all.extend(bits(&out));
     }
-    for [batch, inputs, outputs] in [[250, 301, 203], [20, 11, 37], [1, 64, 70], [1_001, 3, 290]] {
+    for [batch, inputs, outputs] in [[450, 301, 203], [20, 11, 37], [1, 64, 70], [1_001, 3, 290]] {
         let (weights, bias) = (&x[..inputs * outputs], &x[..outputs]);
         let (layer, input, delta) =
             (Dense::new(weights, bias).unwrap(), &x[..batch * inputs], &x[..batch * outputs]);

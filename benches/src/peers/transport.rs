@@ -97,5 +97,5 @@ fn pot<'a, T>(case: &Case) -> Option<Rival<'a>> {
         .trim()
         .parse()
         .expect("Python has POT, and prints a time");
-    seconds.is_finite().then(|| Rival::timed_elsewhere("POT", seconds))
+    seconds.is_finite().then(|| Rival::timed_by("POT", move |_| seconds))
 }

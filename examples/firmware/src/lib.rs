@@ -32,7 +32,11 @@ impl Counter {
     }
 
     /// The mean of `calls` calls, which must take under 600 million instructions in all.
-    pub fn count<R>(&mut self, calls: u32, mut work: impl FnMut() -> Result<R, Error>) -> Result<u32, Error> {
+    pub fn count<R>(
+        &mut self,
+        calls: u32,
+        mut work: impl FnMut() -> Result<R, Error>,
+    ) -> Result<u32, Error> {
         self.0.clear_current();
         let start = SYST::get_current();
         for _ in 0..calls {

@@ -34,10 +34,12 @@ struct Session {
 
 impl Session {
     fn new(memory: &'static mut [f32], seed: u64) -> Result<Self, Error> {
-        let ((learner, replay), mut rng) = (memory.split_at_mut(LEARNER_LEN), Random::seed_from_u64(seed));
+        let ((learner, replay), mut rng) =
+            (memory.split_at_mut(LEARNER_LEN), Random::seed_from_u64(seed));
         let config = SacConfig { optimizer: AdamConfig::new(1e-3), ..SacConfig::default() };
         let sac = Sac::new(learner, SHAPE, Bounds::new(&[-2.0], &[2.0])?, config, &mut rng)?;
-        let (mut pendulum, shown) = (Pendulum::default(), (Pendulum::default(), Random::seed_from_u64(!seed)));
+        let (mut pendulum, shown) =
+            (Pendulum::default(), (Pendulum::default(), Random::seed_from_u64(!seed)));
         pendulum.reset(&mut rng);
         Ok(Self { sac, replay: Replay::new(replay, REPLAY)?, rng, pendulum, earned: 0.0, shown })
     }
@@ -80,7 +82,10 @@ fn with_session(work: fn(&mut Session) -> Result<(), Error>) -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn reset(seed: u32) -> bool {
     // SAFETY: as in `with_session`. The old session, which alone borrowed the memory, is replaced.
-    unsafe { SESSION = (&raw mut MEMORY).as_mut().and_then(|memory| Session::new(memory, seed.into()).ok()) };
+    unsafe {
+        SESSION =
+            (&raw mut MEMORY).as_mut().and_then(|memory| Session::new(memory, seed.into()).ok())
+    };
     with_session(|_| Ok(()))
 }
 

@@ -46,7 +46,7 @@ pub(crate) enum Finish<'a, T> {
 }
 
 /// A thread's least share of a product, in multiply-adds.
-const WORK_PER_THREAD: usize = 2_000_000;
+const WORK_PER_THREAD: usize = 8_000_000;
 /// Threads split a product at a multiple of this many rows, which every tile's height divides.
 const ROW_STEP: usize = 24;
 /// Below these many rows, transposing `b`, or copying it, costs more than it saves.

@@ -26,8 +26,11 @@ const MEMORY_LEN: usize = 600_000;
 #[cortex_m_rt::entry]
 fn start() -> ! {
     static mut MEMORY: [f32; MEMORY_LEN] = [0.0; MEMORY_LEN];
-    let mut bench = Bench { counter: Counter::start(), memory: MEMORY, rng: Random::seed_from_u64(0) };
-    firmware::exit([slices, layouts, layers, learners].into_iter().try_for_each(|group| group(&mut bench)))
+    let mut bench =
+        Bench { counter: Counter::start(), memory: MEMORY, rng: Random::seed_from_u64(0) };
+    firmware::exit(
+        [slices, layouts, layers, learners].into_iter().try_for_each(|group| group(&mut bench)),
+    )
 }
 
 struct Bench {
@@ -44,20 +47,29 @@ impl Bench {
         black_box(values)
     }
 
-    fn print<R>(&mut self, name: &str, work: impl FnMut() -> Result<R, Error>) -> Result<(), Error> {
+    fn print<R>(
+        &mut self,
+        name: &str,
+        work: impl FnMut() -> Result<R, Error>,
+    ) -> Result<(), Error> {
         self.counter.count(8, work).map(|count| semihosting::println!("{name} {count}"))
     }
 }
 
 fn slices(bench: &mut Bench) -> Result<(), Error> {
     let [out, spare, x, y, z, positive] = [(); 6].map(|()| bench.values(LEN));
-    let (flags, mut rng) = (&core::array::from_fn::<_, LEN, _>(|i| i % 50 == 0), Random::seed_from_u64(1));
+    let (flags, mut rng) =
+        (&core::array::from_fn::<_, LEN, _>(|i| i % 50 == 0), Random::seed_from_u64(1));
     math::exp_in_place(positive);
     bench.print("polyak_1024", || weights::polyak(out, x, black_box(0.005)))?;
     bench.print("reptile_1024", || weights::reptile(out, x, black_box(0.1)))?;
     bench.print("average_of_4_1024", || weights::average(out, &[x, y, z, positive]))?;
-    bench.print("weighted_average_of_2_1024", || weights::weighted_average(out, &[x, y], &positive[..2]))?;
-    bench.print("pbrs_1024", || reward::pbrs(out, x, y, z, flags, 0.99, reward::Terminal::ZeroPotential))?;
+    bench.print("weighted_average_of_2_1024", || {
+        weights::weighted_average(out, &[x, y], &positive[..2])
+    })?;
+    bench.print("pbrs_1024", || {
+        reward::pbrs(out, x, y, z, flags, 0.99, reward::Terminal::ZeroPotential)
+    })?;
     bench.print("proportional_1024", || priority::proportional(out, x, 1e-6, 0.6))?;
     bench.print("lap_1024", || priority::lap(out, x, 0.4))?;
     bench.print("exp_1024", || math::exp(out, x))?;
@@ -96,47 +108,87 @@ fn layouts(bench: &mut Bench) -> Result<(), Error> {
     let parts = [&x[..LEN / 4]; 4];
     bench.print("stack_first_axis_1024", || layout::stack(out, &parts, &[LEN / 4], 0))?;
     bench.print("stack_last_axis_1024", || layout::stack(out, &parts, &[LEN / 4], 1))?;
-    bench.print("concat_1024", || layout::concat(out, &[&x[LEN / 4..], parts[0]], &[LEN / 4, 4], 1))?;
+    bench.print("concat_1024", || {
+        layout::concat(out, &[&x[LEN / 4..], parts[0]], &[LEN / 4, 4], 1)
+    })?;
     bench.print("copy_strided_1024", || layout::copy_strided(out, x, &[32, 32], &[1, 32]))?;
-    bench.print("shift_image_1024", || layout::shift_image(out, x, [1, 32, 32], [1, -2], Edge::Repeat))?;
+    bench.print("shift_image_1024", || {
+        layout::shift_image(out, x, [1, 32, 32], [1, -2], Edge::Repeat)
+    })?;
 
-    let (cost, weights, mut solver) = (&mut out[..256], [1.0 / 16.0; 16], Sinkhorn::<f32, 16, 16>::new());
+    let (cost, weights, mut solver) =
+        (&mut out[..256], [1.0 / 16.0; 16], Sinkhorn::<f32, 16, 16>::new());
     bench.print("cosine_16x16x8", || sinkhorn::cost::cosine(cost, &x[..128], &x[128..256], 8))?;
-    bench.print("sinkhorn_16x16", || solver.solve(cost, &weights, &weights, 0.01, &sinkhorn::Options::default()).map(drop))
+    bench.print("sinkhorn_16x16", || {
+        solver.solve(cost, &weights, &weights, 0.01, &sinkhorn::Options::default()).map(drop)
+    })
 }
 
 fn layers(bench: &mut Bench) -> Result<(), Error> {
-    let [weights, weights_grad, bias, bias_grad, input, delta, out] = [4096, 4096, 64, 64, 2048, 2048, 2048].map(|len| bench.values(len));
+    let [weights, weights_grad, bias, bias_grad, input, delta, out] =
+        [4096, 4096, 64, 64, 2048, 2048, 2048].map(|len| bench.values(len));
     let layer = Dense::new(weights, bias)?;
     bench.print("dense_32x64x64", || layer.forward(out, input, Relu))?;
     bench.print("dense_1x64x64", || layer.forward(&mut out[..64], &input[..64], Relu))?;
-    bench.print("dense_parameter_gradient_32x64x64", || layer.parameter_gradient(weights_grad, bias_grad, delta, input))?;
+    bench.print("dense_parameter_gradient_32x64x64", || {
+        layer.parameter_gradient(weights_grad, bias_grad, delta, input)
+    })?;
     bench.print("dense_input_gradient_32x64x64", || layer.delta_below(out, delta, input, Relu))?;
 
     let mlp = black_box(Mlp::new(13, Hidden::new(&[64, 64], Relu), 4));
     let parameters = bench.values(mlp.parameter_len());
-    bench.print("inference_13_64_64_4", || mlp.forward(out, parameters, &input[..13]).map(|pass| pass.output()[0]))
+    bench.print("inference_13_64_64_4", || {
+        mlp.forward(out, parameters, &input[..13]).map(|pass| pass.output()[0])
+    })
 }
 
 fn learners(bench: &mut Bench) -> Result<(), Error> {
     let (bounds, rng) = (Bounds::new(&[-2.0], &[2.0])?, &mut Random::seed_from_u64(2));
     let mut replay = filled_replay(bench, SHAPE.replay(10_000))?;
-    let mut sac = Sac::new(bench.values(Sac::<f32>::memory_len(&SHAPE)), SHAPE, bounds, Default::default(), rng)?;
+    let mut sac = Sac::new(
+        bench.values(Sac::<f32>::memory_len(&SHAPE)),
+        SHAPE,
+        bounds,
+        Default::default(),
+        rng,
+    )?;
     bench.print("sac_update", || sac.update(&mut replay, rng))?;
-    let mut td3 = Td3::new(bench.values(Td3::<f32>::memory_len(&SHAPE)), SHAPE, bounds, Default::default(), rng)?;
+    let mut td3 = Td3::new(
+        bench.values(Td3::<f32>::memory_len(&SHAPE)),
+        SHAPE,
+        bounds,
+        Default::default(),
+        rng,
+    )?;
     bench.print("td3_update", || td3.update(&mut replay, rng))?;
     let shape = Shape { actions: 2, ..SHAPE };
-    let mut dqn = Dqn::new(bench.values(Dqn::<f32>::memory_len(&shape)), shape, Default::default(), rng)?;
+    let mut dqn =
+        Dqn::new(bench.values(Dqn::<f32>::memory_len(&shape)), shape, Default::default(), rng)?;
     bench.print("dqn_update", || dqn.update(&mut replay, rng))?;
 
-    let (shape, config) = (Shape::new(3, 1, Hidden::new(&[64, 64], Tanh), 100), PpoConfig { epochs: 1, ..Default::default() });
-    let mut ppo = Ppo::continuous(bench.values(Ppo::<f32>::memory_len(&shape)), shape, bounds, config, rng)?;
-    let mut rollout = Rollout::new(bench.values(Rollout::<f32>::memory_len(shape.replay(100))), shape.replay(100))?;
+    let (shape, config) = (
+        Shape::new(3, 1, Hidden::new(&[64, 64], Tanh), 100),
+        PpoConfig { epochs: 1, ..Default::default() },
+    );
+    let mut ppo =
+        Ppo::continuous(bench.values(Ppo::<f32>::memory_len(&shape)), shape, bounds, config, rng)?;
+    let mut rollout = Rollout::new(
+        bench.values(Rollout::<f32>::memory_len(shape.replay(100))),
+        shape.replay(100),
+    )?;
     let observations = bench.values(300);
     bench.print("ppo_100_steps_and_epoch", || {
         for seen in observations.chunks(3) {
             ppo.explore(&mut [0.0], seen, &mut rollout, rng)?;
-            ppo.store(&mut rollout, Outcome { reward: seen[0], next_observation: seen, terminated: false, truncated: false })?;
+            ppo.store(
+                &mut rollout,
+                Outcome {
+                    reward: seen[0],
+                    next_observation: seen,
+                    terminated: false,
+                    truncated: false,
+                },
+            )?;
         }
         ppo.update(&mut rollout, rng)
     })
@@ -146,8 +198,16 @@ fn learners(bench: &mut Bench) -> Result<(), Error> {
 fn filled_replay(bench: &mut Bench, shape: replay::Shape) -> Result<Replay<'static, f32>, Error> {
     let mut replay = Replay::new(bench.values(Replay::<f32>::memory_len(shape)), shape)?;
     for (index, row) in bench.values(7_000).chunks(7).enumerate() {
-        let (observation, next_observation, action) = (&row[..3], &row[3..6], Action::Discrete(index % 2));
-        replay.push(Transition { observation, action, reward: row[6], next_observation, terminated: false, truncated: false })?;
+        let (observation, next_observation, action) =
+            (&row[..3], &row[3..6], Action::Discrete(index % 2));
+        replay.push(Transition {
+            observation,
+            action,
+            reward: row[6],
+            next_observation,
+            terminated: false,
+            truncated: false,
+        })?;
     }
     Ok(replay)
 }

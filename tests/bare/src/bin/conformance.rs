@@ -8,13 +8,13 @@ mod suite;
 
 use core::fmt::Write;
 
-/// The Cortex-M0 has 16 KB in all, which is too little for the learners in `f64`.
+/// The Cortex-M0 has 16 KB in all, which is too little for SAC, TD3 and PPO in `f64`.
 const IS_SMALL: bool = cfg!(all(target_arch = "arm", target_abi = "eabi"));
-const MAY_SKIP: u32 = if IS_SMALL && cfg!(feature = "only-f64") { 5 } else { 0 };
+const MAY_SKIP: u32 = if IS_SMALL && cfg!(feature = "only-f64") { 3 } else { 0 };
 
 fn passes() -> bool {
     // On the stack, so that an overflow faults, and cannot silently overwrite it.
-    let mut arena = [0; if IS_SMALL { 1_280 } else { 4_096 }];
+    let mut arena = [0; if IS_SMALL { 1_088 } else { 4_096 }];
     let mut tally = suite::Tally::default();
     if !cfg!(feature = "only-f64") {
         suite::run::<f32>(&mut arena, &mut tally, &mut Console);

@@ -7,8 +7,9 @@
 
 use core::hint::black_box;
 
-use policy_kernels::envs::{CartPole, Pendulum};
-use policy_kernels::learn::{Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3};
+use policy_kernels::learn::{
+    Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3,
+};
 use policy_kernels::linalg::Dense;
 use policy_kernels::nn::{self, Adam, Categorical, Gaussian, Mlp, Pass, Sgd, SquashedGaussian};
 use policy_kernels::normalizer::{Moments, Normalizer};
@@ -29,45 +30,179 @@ macro_rules! keep_as {
 }
 
 fn slice_kernels<T: Real>() {
-    keep!(weights::polyak::<T>, weights::reptile::<T>, weights::average::<T>, weights::weighted_average::<T>);
+    keep!(
+        weights::polyak::<T>,
+        weights::reptile::<T>,
+        weights::average::<T>,
+        weights::weighted_average::<T>
+    );
     keep!(reward::pbrs::<T>, priority::proportional::<T>, priority::lap::<T>);
-    keep!(math::exp::<T>, math::exp_in_place::<T>, math::exp_backward::<T>, math::exp_backward_in_place::<T>);
-    keep!(math::ln::<T>, math::ln_in_place::<T>, math::ln_backward::<T>, math::ln_backward_in_place::<T>);
-    keep!(math::relu::<T>, math::relu_in_place::<T>, math::relu_backward::<T>, math::relu_backward_in_place::<T>);
-    keep!(math::sigmoid::<T>, math::sigmoid_in_place::<T>, math::sigmoid_backward::<T>, math::sigmoid_backward_in_place::<T>);
-    keep!(math::tanh::<T>, math::tanh_in_place::<T>, math::tanh_backward::<T>, math::tanh_backward_in_place::<T>);
-    keep!(math::softplus::<T>, math::softplus_in_place::<T>, math::softplus_backward::<T>, math::softplus_backward_in_place::<T>);
-    keep!(math::softmax::<T>, math::log_softmax::<T>, math::softmax_backward::<T>, math::log_softmax_backward::<T>);
-    keep!(returns::td_targets::<T>, returns::n_step::<T>, returns::gae::<T>, returns::vtrace::<T>, returns::standardize::<T>);
-    keep!(layout::stack::<T>, layout::unstack::<T>, layout::unstack_add::<T>, layout::concat::<T>, layout::split::<T>);
-    keep!(layout::copy_strided::<T>, layout::copy_row::<T>, layout::shift_image::<T>, layout::shift_image::<u8>);
-    keep!(Dense::<T>::new, Dense::<T>::forward, Dense::<T>::parameter_gradient, Dense::<T>::input_gradient, Dense::<T>::delta_below);
+    keep!(
+        math::exp::<T>,
+        math::exp_in_place::<T>,
+        math::exp_backward::<T>,
+        math::exp_backward_in_place::<T>
+    );
+    keep!(
+        math::ln::<T>,
+        math::ln_in_place::<T>,
+        math::ln_backward::<T>,
+        math::ln_backward_in_place::<T>
+    );
+    keep!(
+        math::relu::<T>,
+        math::relu_in_place::<T>,
+        math::relu_backward::<T>,
+        math::relu_backward_in_place::<T>
+    );
+    keep!(
+        math::sigmoid::<T>,
+        math::sigmoid_in_place::<T>,
+        math::sigmoid_backward::<T>,
+        math::sigmoid_backward_in_place::<T>
+    );
+    keep!(
+        math::tanh::<T>,
+        math::tanh_in_place::<T>,
+        math::tanh_backward::<T>,
+        math::tanh_backward_in_place::<T>
+    );
+    keep!(
+        math::softplus::<T>,
+        math::softplus_in_place::<T>,
+        math::softplus_backward::<T>,
+        math::softplus_backward_in_place::<T>
+    );
+    keep!(
+        math::softmax::<T>,
+        math::log_softmax::<T>,
+        math::softmax_backward::<T>,
+        math::log_softmax_backward::<T>
+    );
+    keep!(
+        returns::td_targets::<T>,
+        returns::n_step::<T>,
+        returns::gae::<T>,
+        returns::vtrace::<T>,
+        returns::standardize::<T>
+    );
+    keep!(
+        layout::stack::<T>,
+        layout::unstack::<T>,
+        layout::unstack_add::<T>,
+        layout::concat::<T>,
+        layout::split::<T>
+    );
+    keep!(
+        layout::copy_strided::<T>,
+        layout::copy_row::<T>,
+        layout::shift_image::<T>,
+        layout::shift_image::<u8>
+    );
+    keep!(
+        Dense::<T>::new,
+        Dense::<T>::forward,
+        Dense::<T>::parameter_gradient,
+        Dense::<T>::input_gradient,
+        Dense::<T>::delta_below
+    );
     keep_as!(random::fill_normal::<T> => (_, &mut Rng));
 }
 
 fn transport<T: Real>() {
     type Solver<T> = Sinkhorn<T, 12, 7>;
-    keep!(Solver::<T>::solve, Solver::<T>::balance, Solver::<T>::iterate, Solver::<T>::resume, Solver::<T>::solution, Solver::<T>::imitation_rewards);
-    keep!(Solution::<T>::plan, Solution::<T>::transport_cost, Solution::<T>::row_costs, Solution::<T>::potentials, Solution::<T>::scalings);
-    keep!(Solution::<T>::row_residual, Solution::<T>::column_residual, sinkhorn::row_residual::<T>, sinkhorn::column_residual::<T>);
+    keep!(
+        Solver::<T>::solve,
+        Solver::<T>::balance,
+        Solver::<T>::iterate,
+        Solver::<T>::resume,
+        Solver::<T>::solution,
+        Solver::<T>::imitation_rewards
+    );
+    keep!(
+        Solution::<T>::plan,
+        Solution::<T>::transport_cost,
+        Solution::<T>::row_costs,
+        Solution::<T>::potentials,
+        Solution::<T>::scalings
+    );
+    keep!(
+        Solution::<T>::row_residual,
+        Solution::<T>::column_residual,
+        sinkhorn::row_residual::<T>,
+        sinkhorn::column_residual::<T>
+    );
     keep!(sinkhorn::cost::cosine::<T>, sinkhorn::cost::squared_distance::<T>);
-    keep!(fixed::Sinkhorn::<12, 7>::solve, fixed::Sinkhorn::<12, 7>::balance, fixed::Sinkhorn::<12, 7>::solution);
+    keep!(
+        fixed::Sinkhorn::<12, 7>::solve,
+        fixed::Sinkhorn::<12, 7>::balance,
+        fixed::Sinkhorn::<12, 7>::solution
+    );
     keep!(fixed::Solution::plan, fixed::Solution::transport_cost);
 }
 
 fn networks_and_replay<T: Real>() {
-    keep!(Mlp::forward::<T>, Pass::<T>::backward, Pass::<T>::input_gradient, Pass::<T>::backward_with_input);
-    keep!(nn::mse::<T>, nn::huber::<T>, nn::clip_gradient_norm::<T>, Adam::<T>::new, Adam::<T>::step, Sgd::<T>::new, Sgd::<T>::step);
-    keep!(Gaussian::<T>::sample, Gaussian::<T>::log_probs, Gaussian::<T>::entropies, Gaussian::<T>::backward);
-    keep!(SquashedGaussian::<T>::sample, SquashedGaussian::<T>::backward, Categorical::<T>::new, Categorical::<T>::mask, Categorical::<T>::entropies);
-    keep!(Moments::<T>::new, Moments::<T>::update, Moments::<T>::set, Normalizer::<T>::new, Normalizer::<T>::observe);
-    keep!(Replay::<T>::resume, Replay::<T>::push, Replay::<T>::get, Batch::<T>::new, SumTree::<T>::new, SumTree::<T>::set, SumTree::<T>::find);
-    keep!(PrioritizedReplay::<T>::resume, PrioritizedReplay::<T>::push, PrioritizedReplay::<T>::reprioritize);
+    keep!(
+        Mlp::forward::<T>,
+        Pass::<T>::backward,
+        Pass::<T>::input_gradient,
+        Pass::<T>::backward_with_input
+    );
+    keep!(
+        nn::mse::<T>,
+        nn::huber::<T>,
+        nn::clip_gradient_norm::<T>,
+        Adam::<T>::new,
+        Adam::<T>::step,
+        Sgd::<T>::new,
+        Sgd::<T>::step
+    );
+    keep!(
+        Gaussian::<T>::sample,
+        Gaussian::<T>::log_probs,
+        Gaussian::<T>::entropies,
+        Gaussian::<T>::backward
+    );
+    keep!(
+        SquashedGaussian::<T>::sample,
+        SquashedGaussian::<T>::backward,
+        Categorical::<T>::new,
+        Categorical::<T>::mask,
+        Categorical::<T>::entropies
+    );
+    keep!(
+        Moments::<T>::new,
+        Moments::<T>::update,
+        Moments::<T>::set,
+        Normalizer::<T>::new,
+        Normalizer::<T>::observe
+    );
+    keep!(
+        Replay::<T>::resume,
+        Replay::<T>::push,
+        Replay::<T>::get,
+        Batch::<T>::new,
+        SumTree::<T>::new,
+        SumTree::<T>::set,
+        SumTree::<T>::find
+    );
+    keep!(
+        PrioritizedReplay::<T>::resume,
+        PrioritizedReplay::<T>::push,
+        PrioritizedReplay::<T>::reprioritize
+    );
     keep_as!(Mlp::initialize::<T> => (_, _, &mut Rng), Replay::<T>::sample => (_, _, &mut Rng), PrioritizedReplay::<T>::sample => (_, _, &mut Rng));
 }
 
 fn learners<T: Real>() {
-    keep!(Policy::<T, Continuous<T>>::act, Policy::<T, Discrete>::act, Model::<T>::set_weights, Bounds::<T>::new, Rollout::<T>::new, Ppo::<T>::store);
+    keep!(
+        Policy::<T, Continuous<T>>::act,
+        Policy::<T, Discrete>::act,
+        Model::<T>::set_weights,
+        Bounds::<T>::new,
+        Rollout::<T>::new,
+        Ppo::<T>::store
+    );
     keep_as!(Sac::<T>::new => (_, _, _, _, &mut Rng), Sac::<T>::explore => (_, _, _, &mut Rng), Sac::<T>::store => (_, &mut Replay<'static, T>, _));
     keep_as!(Td3::<T>::new => (_, _, _, _, &mut Rng), Td3::<T>::explore => (_, _, _, &mut Rng));
     keep_as!(Dqn::<T>::new => (_, _, _, &mut Rng), Dqn::<T>::explore => (_, _, _, &mut Rng), Dqn::<T>::store => (_, &mut Replay<'static, T>, _));
@@ -75,7 +210,9 @@ fn learners<T: Real>() {
     keep_as!(Dqn::<T>::update => (_, &mut PrioritizedReplay<'static, T>, &mut Rng), Ppo::<T>::update => (_, _, &mut Rng));
     keep_as!(Ppo::<T>::continuous => (_, _, _, _, &mut Rng), Ppo::<T>::explore => (_, _, _, _, &mut Rng));
     keep_as!(Ppo::<T, Discrete>::discrete => (_, _, _, &mut Rng), Ppo::<T, Discrete>::explore => (_, _, _, &mut Rng));
-    keep!(Pendulum::<T>::step, CartPole::<T>::step);
+    // The simulators use `libm`'s sine, which works in `f64`.
+    #[cfg(not(feature = "only-f32"))]
+    keep!(policy_kernels::envs::Pendulum::<T>::step, policy_kernels::envs::CartPole::<T>::step);
 }
 
 /// Gives bits that the compiler cannot foresee.
