@@ -10,7 +10,7 @@ use policy_kernels::Error;
 use policy_kernels::envs::CartPole;
 use policy_kernels::learn::{Discrete, Dqn, DqnConfig, Policy, Ppo, PpoConfig, Rollout, Shape};
 use policy_kernels::linalg::Activation;
-use policy_kernels::nn::{AdamConfig, Hidden};
+use policy_kernels::nn::Hidden;
 use policy_kernels::replay::{Action, PrioritizedReplay, Priority, Transition};
 use policy_kernels::reward::{Terminal, pbrs};
 use rand_core::SeedableRng;

@@ -137,6 +137,37 @@ fn warm_starts_of_one_pass_add_up_to_one_solve() {
 }
 
 #[test]
+fn a_drifting_problem_keeps_its_epsilon_and_an_infeasible_one_leaves_no_trace() {
+    let (mut solver, half) = (Sinkhorn::<2, 2>::new(), [ONE / 2; 2]);
+    let (cost, warm) = ([0, ONE, ONE, 0], Options { warm_start: true, ..Options::default() });
+    for _ in 0..50 {
+        assert!(
+            solver
+                .solve(&[0, FORBIDDEN, FORBIDDEN, 0], &[ONE / 4, 3 * ONE / 4], &half, 66, &warm)
+                .is_err()
+        );
+    }
+    assert!(solver.solve(&cost, &[3 * ONE / 4, ONE / 4], &half, 66, &warm).unwrap().passes() < 100);
+    for tick in 1..100 {
+        let a = [3 * ONE / 4 + 100 * tick, ONE / 4 - 100 * tick];
+        assert!(solver.solve(&cost, &a, &half, 66, &Options { max_passes: 1, ..warm }).is_err());
+        assert_eq!(solver.solution().unwrap().stage(), 0);
+    }
+    assert!(
+        solver
+            .solve(
+                &cost,
+                &[ONE / 4, 3 * ONE / 4],
+                &half,
+                66,
+                &Options { max_passes: 1, ..Options::default() }
+            )
+            .is_err()
+    );
+    assert_eq!(solver.solution().unwrap().stage(), 3);
+}
+
+#[test]
 fn quantised_masses_are_accepted_and_bad_input_is_not() {
     let (mut solver, options, half) = (Sinkhorn::<3, 2>::new(), Options::default(), [ONE / 2; 2]);
     assert_eq!(solver.solution().unwrap_err(), Error::NoSolution);

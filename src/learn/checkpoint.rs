@@ -127,23 +127,25 @@ impl<T: Real> Model<'_, T> {
         Ok(())
     }
 
-    /// Checks that every number is finite, and that none under a square root is negative.
+    /// Checks that each number is one that a learner could have held, and can go on with.
     fn check_array(&self, tensor: &Tensor<'_>) -> Result<(), Error> {
-        let is_squared = |at: usize| match tensor.name {
-            "moments" => {
-                let mut ends = self.parts.iter().map(|part| part.lens()[2]).scan(0, |end, len| {
-                    *end += len;
-                    Some((*end, len))
-                });
-                ends.any(|(end, len)| (end - len / 2..end).contains(&at))
-            }
-            "weights" | "targets" => false,
-            _ => {
-                let width = tensor.shape.first().map_or(0, |&len| len as usize / 4);
-                (width..=2 * width).contains(&at)
-            }
+        let is_second_moment = |at: usize| {
+            let mut ends = self.parts.iter().map(|part| part.lens()[2]).scan(0, |end, len| {
+                *end += len;
+                Some((*end, len))
+            });
+            ends.any(|(end, len)| (end - len / 2..end).contains(&at))
         };
-        let domain = |at| if is_squared(at) { Domain::NonNegative } else { Domain::Finite };
+        let width = tensor.shape.first().map_or(0, |&len| len as usize / 4);
+        let domain = |at| match tensor.name {
+            "weights" | "targets" => Domain::Moderate,
+            "moments" if is_second_moment(at) => Domain::NonNegative,
+            "moments" => Domain::Finite,
+            // A normaliser's means, then its variances and count, then their rounding errors.
+            _ if at < width => Domain::Moderate,
+            _ if at <= 2 * width => Domain::NonNegative,
+            _ => Domain::Finite,
+        };
         let checked = tensor
             .values::<T>()?
             .enumerate()

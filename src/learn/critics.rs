@@ -5,7 +5,7 @@ use super::model::{Backprop, PartState};
 use super::off_policy::TdFit;
 use crate::memory::{self, Rows, area, max};
 use crate::nn::{AdamConfig, Mlp};
-use crate::replay::Batch;
+use crate::replay::{Batch, Experience};
 use crate::simd::{self, formula};
 use crate::{Error, Real, layout};
 
@@ -76,16 +76,18 @@ impl<'a, T: Real> Critics<'a, T> {
         let [first, second] = &mut self.activations;
         let first = q.forward(first, self.parts[0].target, self.input)?.output();
         let second = q.forward(second, self.parts[1].target, self.input)?.output();
-        // `a + (b − b)` carries a NaN through from either critic.
-        simd::map(out, (first, second), formula!(|a, b| V::select(b.lt(a), b, a + (b - b))));
+        // A NaN from either critic must reach the loss, which refuses it.
+        simd::map(out, (first, second), formula!(|a, b| V::select(b.eq(b), a.at_most(b), b)));
         Ok(())
     }
 
-    /// Steps both critics towards the TD targets, or neither. Returns the sum of their losses.
+    /// Steps both critics towards the TD targets and reports their errors, or does neither.
+    /// Returns the sum of their losses.
     pub(super) fn learn(
         &mut self,
         batch: &Batch<'_, T>,
-        fit: &mut TdFit<'_, T>,
+        replay: &mut impl Experience<T>,
+        mut fit: TdFit<'_, T>,
         backprop: &mut Backprop<'_, T>,
         adam: &AdamConfig<T>,
     ) -> Result<T, Error> {
@@ -99,6 +101,7 @@ impl<'a, T: Real> Critics<'a, T> {
             simd::check_moderate("the critic's gradient", gradient)?;
             total += loss;
         }
+        fit.report(replay, batch)?;
         self.parts.iter_mut().zip(gradients).for_each(|(part, gradient)| part.step(gradient, adam));
         Ok(total)
     }

@@ -172,10 +172,9 @@ impl<'a, T: Real> Sac<'a, T> {
             (next.log_probs, alpha),
             formula!(|[q], log_prob, alpha| [log_prob.mul_add(-alpha, q)]),
         );
-        let mut fit =
+        let fit =
             TdFit::new(fit, &batch, values, gamma, penalty_for(replay, Penalty::HALF_SQUARE))?;
-        let critic_loss = critics.learn(&batch, &mut fit, &mut backprop, &optimizer)?;
-        fit.report(replay, &batch)?;
+        let critic_loss = critics.learn(&batch, replay, fit, &mut backprop, &optimizer)?;
 
         // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
         let rows = T::from_count(shape.batch);

@@ -167,13 +167,12 @@ impl<'a, T: Real> Td3<'a, T> {
         let next = actor.forward(activations, actor_state.target, batch.next_observations)?;
         noisy_actions(actions, next.output(), config.target_noise, config.target_noise_clip, rng);
         critics.target_values(values, batch.next_observations, actions)?;
-        let mut fit =
+        let fit =
             TdFit::new(fit, &batch, values, config.gamma, penalty_for(replay, Penalty::SQUARE))?;
         let mut losses = Td3Losses {
-            critic: critics.learn(&batch, &mut fit, &mut backprop, &config.optimizer)?,
+            critic: critics.learn(&batch, replay, fit, &mut backprop, &config.optimizer)?,
             actor: None,
         };
-        fit.report(replay, &batch)?;
 
         if actors_turn {
             let pass = actor.forward(activations, actor_state.weights, batch.observations)?;

@@ -146,15 +146,21 @@ impl<'a, T: Real> Normalizer<'a, T> {
         if self.config.training && self.config.observations {
             self.observations.update(observation)?;
         }
-        if self.config.training && self.config.rewards {
+        // `VecNormalize` follows the returns even while it does not use them.
+        if self.config.training && (self.config.rewards || self.config.observations) {
             let total = self.discounted_return * self.config.gamma + reward;
             self.discounted_return = total.at_least(-T::MODERATE).at_most(T::MODERATE);
             self.returns.update(&[self.discounted_return])?;
         }
         if episode_ended {
-            self.discounted_return = T::ZERO;
+            self.end_episode();
         }
         Ok(())
+    }
+
+    /// Starts the discounted return afresh, as when you reset the environment between two steps.
+    pub fn end_episode(&mut self) {
+        self.discounted_return = T::ZERO;
     }
 
     /// What it now does to observations, if anything.

@@ -5,6 +5,7 @@ use super::problem::{CostRange, Problem};
 use super::work::{Pass, State, Work};
 use super::{Options, Solution};
 use crate::error::{Domain, Number, check_at_least};
+use crate::math::lanewise::exp;
 use crate::simd::{self, formula};
 use crate::{Error, Real, memory};
 
@@ -30,7 +31,7 @@ impl<'a, T: Real> Work<'a, T> {
         let mut unit = T::of(0.5) * problem.epsilon;
         if warm {
             self.step_plainly();
-            self.absorb(T::ONE);
+            self.absorb();
             // A call that ran out of passes may have stopped at an earlier stage.
             let sharpen = if self.state.next == Pass::Sharpen { T::of(0.25) } else { T::ONE };
             unit *= (self.state.unit * sharpen / self.state.final_unit).at_least(T::ONE);
@@ -65,15 +66,11 @@ impl<'a, T: Real> Work<'a, T> {
         simd::map_costly(
             self.v,
             (&*self.b, &*self.g_high, self.state.unit),
-            formula!(|b, g, unit| V::select(
-                V::zero().lt(b),
-                crate::math::lanewise::exp(-g / unit),
-                V::zero()
-            )),
+            formula!(|b, g, unit| V::select(V::zero().lt(b), exp(-g / unit), V::zero())),
         );
         for iteration in 0..iterations {
             if iteration > 0 && self.is_out_of_range() {
-                self.absorb(T::ONE);
+                self.absorb();
                 self.rebuild(problem.matrix);
             }
             self.evaluate();
@@ -161,7 +158,7 @@ impl<'a, T: Real> Work<'a, T> {
     }
 
     fn next_kernel(&mut self, matrix: &[T], target: T) -> Result<(), Error> {
-        self.absorb(T::ONE);
+        self.absorb();
         let state = &mut *self.state;
         if state.next == Pass::Sharpen {
             (state.unit, state.overruns) =

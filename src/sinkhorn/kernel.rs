@@ -50,12 +50,12 @@ impl<T: Real> Work<'_, T> {
     }
 
     /// Moves `v / b` into `g`, so that `v` may start again from `b`.
-    pub(super) fn absorb(&mut self, weight: T) {
+    pub(super) fn absorb(&mut self) {
         simd::sweep_costly(
             [&mut *self.g_high, &mut *self.g_low],
-            (&*self.v, &*self.b, self.state.unit, weight),
-            formula!(|[high, low], v, b, unit, weight| {
-                let (sum, lost) = exact_sum(high, (ln(v) - ln(b)).mul_add(unit * weight, low));
+            (&*self.v, &*self.b, self.state.unit),
+            formula!(|[high, low], v, b, unit| {
+                let (sum, lost) = exact_sum(high, (ln(v) - ln(b)).mul_add(unit, low));
                 // Beside a larger low part, small costs would be rounded away, and the plan be wrong.
                 let most = unit * V::either(1e3, 1e6);
                 let used = V::zero().lt(b);

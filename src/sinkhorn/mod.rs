@@ -124,8 +124,8 @@ impl<T: Real, const ROWS: usize, const COLS: usize> Sinkhorn<T, ROWS, COLS> {
         self.work(a.len(), b.len()).iterate(&problem, iterations)
     }
 
-    /// Goes on from where the last call stopped, exactly as if it had not. `matrix` must be the cost
-    /// or kernel that was passed then.
+    /// Goes on from where the last call stopped; after a cold start, exactly as if it had not.
+    /// `matrix` must be the cost or kernel that was passed then.
     pub fn resume(&mut self, matrix: &[T], options: &Options) -> Result<Solution<'_, T>, Error> {
         let [rows, columns] = self.state.shape;
         if rows == 0 {

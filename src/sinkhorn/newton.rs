@@ -5,9 +5,9 @@
 
 use super::iteration::scaling_range;
 use super::work::{Pass, Work};
-use crate::Real;
 use crate::math::lanewise::{exp, ln};
 use crate::simd::{self, Lanes, formula};
+use crate::{Domain, Real};
 
 /// λ, as a share of the error.
 const DAMPING: f64 = 0.1;
@@ -90,7 +90,7 @@ impl<T: Real> Work<'_, T> {
 
         let length = newton.residual / simd::dot(self.p, self.column_result);
         let before = newton.residual;
-        if !crate::Domain::Positive.contains(length) {
+        if !Domain::Positive.contains(length) {
             return self.end_search();
         }
         simd::sweep(
@@ -124,8 +124,7 @@ impl<T: Real> Work<'_, T> {
         newton.radius = newton.radius.at_least(T::of(RADIUS));
         newton.reach = size.at_most(newton.radius);
         newton.fraction = newton.reach / size;
-        self.state.next =
-            if crate::Domain::Positive.contains(size) { Pass::Trial } else { Pass::Plain };
+        self.state.next = if Domain::Positive.contains(size) { Pass::Trial } else { Pass::Plain };
     }
 
     /// One pass. Returns whether the step was taken; if not, the next pass tries a shorter one.

@@ -13,6 +13,8 @@ test_everywhere!(
     clipping_matches_its_formula
 );
 
+type Step<'a, T> = &'a mut dyn FnMut(&mut [T], &[T]) -> Result<(), Error>;
+
 fn numbers(value: &Value) -> Vec<f64> {
     serde_json::from_value(value.clone()).unwrap()
 }
@@ -20,7 +22,7 @@ fn numbers(value: &Value) -> Vec<f64> {
 fn steps_match_pytorch<T: Real>() {
     let fixture: Value =
         serde_json::from_str(include_str!("../../tests/fixtures/optimizers.json")).unwrap();
-    let check = |name: &str, step: &mut dyn FnMut(&mut [T], &[T]) -> Result<(), Error>| {
+    let check = |name: &str, step: Step<'_, T>| {
         let mut parameters = Guarded::new(&narrow::<T>(&numbers(&fixture["start"])), Place::AtEnd);
         for gradient in fixture["gradients"].as_array().unwrap() {
             step(&mut parameters, &Guarded::new(&narrow(&numbers(gradient)), Place::AtEnd))

@@ -122,7 +122,7 @@ fn a_sound_checksum_does_not_excuse_bad_contents() {
     let mut restore = |at, with: &[u8]| learner.model().restore(&forged(&bytes, at, with));
     assert_eq!(restore(version, b"1"), Ok(()));
     assert_says("newer than this release", restore(version, b"2"));
-    assert_says(r#""weights": values"#, restore(start("weights") - base, &f32::NAN.to_le_bytes()));
+    assert_says(r#""weights": values"#, restore(start("weights") - base, &1e20_f32.to_le_bytes()));
     assert_says(
         r#""moments": values"#,
         restore(end("moments") - base - 4, &(-1_f32).to_le_bytes()),

@@ -12,7 +12,7 @@ use super::model::{Part, Parts};
 use super::{Algorithm, Bounds, Continuous, Discrete, Model, Policy, Shape};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::nn::{AdamConfig, Categorical, Gaussian};
-use crate::{Error, Real, memory, random, replay};
+use crate::{Error, Real, memory, random, replay, simd};
 
 /// PPO's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -142,7 +142,8 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rollout.finish_step(outcome, &mut self.model.normalizer)
     }
 
-    /// Learns from the steps in `rollout`, which need not be full, and empties it.
+    /// Learns from the steps in `rollout`, which need not be full, and empties it. If its numbers
+    /// overflow at every step, that is an error: [clear](Rollout::clear) it to go on.
     pub fn update(
         &mut self,
         rollout: &mut Rollout<'_, T>,
@@ -230,9 +231,11 @@ impl<'a, T: Real> Ppo<'a, T> {
             .get(self.model.weights.len().saturating_sub(mean.len())..)
             .unwrap_or_default();
         random::fill_normal(noise, rng);
-        Gaussian::new(mean, log_std)?.sample(drawn, noise)?;
+        let gaussian = Gaussian::new(mean, log_std)?;
+        gaussian.sample(drawn, noise)?;
         Domain::Moderate.check_all("the drawn action", drawn)?;
-        rollout.begin_step(observation, drawn);
+        gaussian.log_probs(noise, drawn)?;
+        rollout.begin_step(observation, drawn, simd::total(noise));
         memory::copy(action, drawn);
         self.actions.finish(action);
         Ok(())
@@ -264,8 +267,10 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
     ) -> Result<usize, Error> {
         rollout.check(self.rollout_shape()).and(rollout.check_room())?;
         let (logits, spare) = Self::look(&self.model, self.scratch, observation)?;
-        let action = Categorical::new(spare, logits, logits.len())?.sample(0, rng)?;
-        rollout.begin_step(observation, &[T::from_count(action)]);
+        let distribution = Categorical::new(spare, logits, logits.len())?;
+        let action = distribution.sample(0, rng)?;
+        let log_prob = distribution.log_probabilities().get(action).copied().unwrap_or_default();
+        rollout.begin_step(observation, &[T::from_count(action)], log_prob);
         Ok(action)
     }
 }

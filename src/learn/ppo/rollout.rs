@@ -27,12 +27,14 @@ pub struct Outcome<'a, T> {
 pub struct Rollout<'a, T> {
     /// Observations and rewards are normalised. During an update, `weights` holds the value targets.
     pub(super) steps: Batch<'a, T>,
-    /// Working columns for an update.
+    /// Each action's log-probability when it was drawn, then three working columns for an update.
     pub(super) columns: [&'a mut [T]; 4],
     /// The raw observation of a step that awaits its outcome.
     pub(super) seen: &'a mut [T],
     pub(super) awaits_outcome: bool,
-    pub(super) len: usize,
+    /// The episode was cut, and the normaliser has not yet been told.
+    was_cut: bool,
+    len: usize,
 }
 
 impl<'a, T: Real> Rollout<'a, T> {
@@ -58,6 +60,7 @@ impl<'a, T: Real> Rollout<'a, T> {
             columns: [a, b, c, d],
             seen,
             awaits_outcome: false,
+            was_cut: false,
             len: 0,
         })
     }
@@ -86,7 +89,7 @@ impl<'a, T: Real> Rollout<'a, T> {
     /// or go on after a step that was refused.
     pub fn cut(&mut self) {
         put(self.steps.truncated, self.len.wrapping_sub(1), &[T::ONE]);
-        self.awaits_outcome = false;
+        (self.awaits_outcome, self.was_cut) = (false, true);
     }
 
     /// Checks that its rows are as wide as `shape`'s.
@@ -98,13 +101,14 @@ impl<'a, T: Real> Rollout<'a, T> {
         check_at_most("steps in the rollout", self.len + 1, self.steps.rewards.len())
     }
 
-    pub(super) fn begin_step(&mut self, observation: &[T], action: &[T]) {
+    pub(super) fn begin_step(&mut self, observation: &[T], action: &[T], log_prob: T) {
         // A step that never got its outcome leaves a gap, which no advantage may cross.
         if self.awaits_outcome {
             self.cut();
         }
         memory::copy(self.seen, observation);
         put(self.steps.actions, self.len, action);
+        put(self.columns[0], self.len, &[log_prob]);
         self.awaits_outcome = true;
     }
 
@@ -118,6 +122,9 @@ impl<'a, T: Real> Rollout<'a, T> {
         Domain::Moderate.check_all("next_observation", outcome.next_observation)?;
         normalizer.check_step(self.seen, outcome.reward)?;
 
+        if core::mem::take(&mut self.was_cut) {
+            normalizer.end_episode();
+        }
         // The observation is stored as the policy saw it, so before the statistics move.
         let (steps, row) = (&mut self.steps, self.len);
         normalizer.normalize_observations(put(steps.observations, row, self.seen))?;

@@ -9,9 +9,8 @@ use crate::learn::model::PartStates;
 use crate::math::lanewise::exp;
 use crate::memory::{self, Rows, area, max, put};
 use crate::nn::{clip_gradient_norm, mse};
-use crate::replay::{self, Batch};
 use crate::simd::{self, Lanes, formula};
-use crate::{Error, Real, random, returns};
+use crate::{Domain, Error, Real, random, replay, returns};
 
 pub(super) struct Trainer<'a, T> {
     pub(super) shape: Shape<'a>,
@@ -22,9 +21,13 @@ pub(super) struct Trainer<'a, T> {
     pub(super) memory: &'a mut [T],
 }
 
-/// For each step of a rollout: the log-probability of its action when it was drawn, its advantage,
-/// and its value target.
-type Estimates<'a, T> = [&'a [T]; 3];
+/// A rollout's steps, and what an update has found out about each.
+struct Evaluated<'a, T> {
+    observations: &'a [T],
+    actions: &'a [T],
+    /// The action's log-probability when it was drawn, its advantage, and its value target.
+    estimates: [&'a [T]; 3],
+}
 
 impl<T: Real> Trainer<'_, T> {
     pub(super) const fn lens(shape: &Shape<'_>) -> [usize; 8] {
@@ -47,39 +50,31 @@ impl<T: Real> Trainer<'_, T> {
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<PpoLosses<T>, Error> {
-        let (order, steps, estimates) = self.estimate(rollout)?;
-        self.epochs(order, steps, estimates, rng)
+        let (steps, order) = self.evaluate(rollout)?;
+        self.epochs(&steps, order, rng)
     }
 
-    /// The weights have not changed since the rollout began, so it is all evaluated here, in batches.
-    /// The first slice that it returns is spare.
-    fn estimate<'r, 'm>(
+    /// Values the whole rollout, in batches. It also returns a spare value for each step.
+    fn evaluate<'r>(
         &mut self,
-        rollout: &'r mut Rollout<'m, T>,
-    ) -> Result<(&'r mut [T], &'r Batch<'m, T>, Estimates<'r, T>), Error> {
-        let (shape, len, [actor, critic, log_std, _]) = (self.shape, rollout.len(), &self.parts);
-        let [_, _, _, activations, head, ..] = memory::carve(self.memory, Self::lens(&shape))?;
+        rollout: &'r mut Rollout<'_, T>,
+    ) -> Result<(Evaluated<'r, T>, &'r mut [T]), Error> {
+        let (shape, len, [_, critic, ..]) = (self.shape, rollout.len(), &self.parts);
+        let [_, _, _, activations, ..] = memory::carve(self.memory, Self::lens(&shape))?;
         let [log_probs, advantages, values, next_values] =
             rollout.columns.each_mut().map(|column| column.get_mut(..len).unwrap_or_default());
         let (steps, batch) = (&mut rollout.steps, shape.batch);
 
-        for (index, log_probs) in log_probs.rows_mut(batch).enumerate() {
-            let (start, rows) = (index * batch, log_probs.len());
-            let rows_of = |all, width| {
-                <[T]>::get(all, start * width..(start + rows) * width).unwrap_or_default()
-            };
-            let seen = rows_of(steps.observations, shape.observations);
-            let outputs =
-                shape.actor(shape.actions).forward(activations, actor.weights, seen)?.output();
-            Head::new(head, outputs, rows, log_std.weights)?
-                .evaluate(log_probs, rows_of(steps.actions, self.steps.actions))?;
-            for (values, seen) in [
-                (&mut *values, seen),
-                (&mut *next_values, rows_of(steps.next_observations, shape.observations)),
-            ] {
-                let found =
-                    shape.value_function().forward(activations, critic.weights, seen)?.output();
-                memory::copy(values.get_mut(start..).unwrap_or_default(), found);
+        for (values, seen) in
+            [(&mut *values, &*steps.observations), (&mut *next_values, &*steps.next_observations)]
+        {
+            for (values, seen) in values.rows_mut(batch).zip(seen.rows(batch * shape.observations))
+            {
+                let seen = seen.get(..values.len() * shape.observations).unwrap_or_default();
+                memory::copy(
+                    values,
+                    shape.value_function().forward(activations, critic.weights, seen)?.output(),
+                );
             }
         }
         let targets = memory::first("rollout", steps.weights, len)?;
@@ -91,42 +86,46 @@ impl<T: Real> Trainer<'_, T> {
             self.config.gamma,
             self.config.lambda,
         );
-        crate::Domain::Finite.check_all("the advantages", advantages)?;
-        Ok((values, steps, [log_probs, advantages, steps.weights]))
+        Domain::Finite.check_all("the advantages", advantages)?;
+        let estimates = [&*log_probs, &*advantages, &*steps.weights];
+        Ok((
+            Evaluated { observations: steps.observations, actions: steps.actions, estimates },
+            values,
+        ))
     }
 
     fn epochs(
         &mut self,
+        steps: &Evaluated<'_, T>,
         order: &mut [T],
-        steps: &Batch<'_, T>,
-        estimates: Estimates<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<PpoLosses<T>, Error> {
         let (mut totals, mut taken, mut skipped) = ([T::ZERO; 4], 0, 0_u32);
+        let mut refusal = None;
         for _ in 0..self.config.epochs {
             random::fill_permutation(order, rng);
             for rows in order.rows(self.shape.batch) {
-                match self.step(rows, steps, estimates) {
+                match self.step(rows, steps) {
                     Ok(losses) => {
                         (totals, taken) =
                             (core::array::from_fn(|i| totals[i] + losses[i]), taken + 1)
                     }
-                    Err(Error::Value { .. }) => skipped = skipped.saturating_add(1),
+                    Err(error @ Error::Value { .. }) => {
+                        (skipped, refusal) = (skipped.saturating_add(1), Some(error))
+                    }
                     Err(error) => return Err(error),
                 }
             }
+        }
+        if let Some(error) = refusal.filter(|_| taken == 0) {
+            return Err(error);
         }
         let [policy, value, entropy, divergence] = totals.map(|total| total / T::from_count(taken));
         Ok(PpoLosses { policy, value, entropy, divergence, skipped })
     }
 
     /// One gradient step. It changes nothing if a number overflows.
-    fn step(
-        &mut self,
-        rows: &[T],
-        steps: &Batch<'_, T>,
-        estimates: Estimates<'_, T>,
-    ) -> Result<[T; 4], Error> {
+    fn step(&mut self, rows: &[T], steps: &Evaluated<'_, T>) -> Result<[T; 4], Error> {
         let (shape, config, count) = (self.shape, self.config, T::from_count(rows.len()));
         let (actor, critic) = (shape.actor(shape.actions), shape.value_function());
         let [seen, actions, columns, activations, head, output_grad, gradient, scratch] =
@@ -136,7 +135,7 @@ impl<T: Real> Trainer<'_, T> {
         let seen = gather(seen, steps.observations, shape.observations, rows)?;
         let actions = gather(actions, steps.actions, self.steps.actions, rows)?;
         for (column, all) in
-            [&mut *old_log_probs, &mut *advantages, &mut *targets].into_iter().zip(estimates)
+            [&mut *old_log_probs, &mut *advantages, &mut *targets].into_iter().zip(steps.estimates)
         {
             gather(column, all, 1, rows)?;
         }

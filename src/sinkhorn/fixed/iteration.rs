@@ -28,6 +28,9 @@ pub(super) struct State {
     /// The L1 error of the column sums, in Q31.
     pub(super) error: u32,
     pub(super) passes: u32,
+    /// The stage of the plan in `shares`.
+    pub(super) plan_stage: u32,
+    fingerprint: u32,
     /// This stage's ε is `4^stage` times the one that was asked for.
     stage: u32,
     /// The error at which a stage before the last is done.
@@ -46,6 +49,8 @@ impl State {
         mass: 0,
         error: 0,
         passes: 0,
+        plan_stage: 0,
+        fingerprint: 0,
         stage: 0,
         stage_tolerance: 0,
         stage_passes: 0,
@@ -85,24 +90,31 @@ impl<'a> Work<'a> {
         let first_stage = (0..)
             .find(|stage| problem.span >> (2 * stage) <= FIRST_SPAN * problem.halving)
             .unwrap_or(0);
-        if !(options.warm_start && self.state.shape[1] == self.b.len()) {
-            *self.state = State {
-                stage: first_stage,
-                stage_tolerance: STAGE_TOLERANCE,
-                patience: PATIENCE,
-                radius: RADII.0,
+        let (old, fingerprint) = (&*self.state, problem.fingerprint());
+        let warm = options.warm_start && old.shape[1] == self.b.len();
+        let (stage, shape) = (
+            if warm { old.stage.min(first_stage) } else { first_stage },
+            [self.a.len(), self.b.len()],
+        );
+        // What a call has learned about stalls and steps holds only for its own problem.
+        *self.state = if warm && old.fingerprint == fingerprint {
+            State { shape, mass: problem.a.mass, passes: 0, stage, ..*old }
+        } else {
+            let (stage_tolerance, patience, radius) = (STAGE_TOLERANCE, PATIENCE, RADII.0);
+            State {
+                shape,
+                mass: problem.a.mass,
+                fingerprint,
+                stage,
+                stage_tolerance,
+                patience,
+                radius,
                 ..State::EMPTY
-            };
+            }
+        };
+        if !warm {
             self.g.fill(0);
         }
-        let stage = self.state.stage.min(first_stage);
-        *self.state = State {
-            shape: [self.a.len(), self.b.len()],
-            mass: problem.a.mass,
-            passes: 0,
-            stage,
-            ..*self.state
-        };
         problem.a.write_shares(self.a);
         problem.b.write_shares(self.b);
 
@@ -159,7 +171,7 @@ impl<'a> Work<'a> {
         }
         self.state.error =
             self.b.iter().zip(&*self.c).fold(0, |sum, (&b, &c)| b.abs_diff(c).saturating_add(sum));
-        self.state.passes += 1;
+        (self.state.passes, self.state.plan_stage) = (self.state.passes + 1, self.state.stage);
     }
 
     /// Sets the step, and returns 1 to take it or −1 to take it back.

@@ -99,7 +99,7 @@ impl<const ROWS: usize, const COLS: usize> Sinkhorn<ROWS, COLS> {
         self.work(a.len(), b.len()).solve(&problem, options)
     }
 
-    /// The last call's plan, even if it ran out of passes. It may then belong to a larger ε.
+    /// The last call's plan, even if it ran out of passes. See [`Solution::stage`].
     pub fn solution(&mut self) -> Result<Solution<'_>, Error> {
         match self.state.shape {
             [0, _] => Err(Error::NoSolution),

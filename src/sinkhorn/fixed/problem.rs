@@ -60,6 +60,14 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// Tells, nearly always, a changed problem from the same one.
+    pub(super) fn fingerprint(&self) -> u32 {
+        let values = [self.matrix, self.a.weights, self.b.weights].into_iter().flatten();
+        values.fold(self.halving as u32, |hash, &value| {
+            hash.wrapping_mul(31).wrapping_add(value as u32)
+        })
+    }
+
     /// Finds the span of the costs, and any weight that has nowhere to go.
     fn survey(&self) -> Result<i64, Error> {
         let (a, b) = (self.a.weights, self.b.weights);

@@ -14,6 +14,7 @@ pub struct Solution<'a> {
     mass: u32,
     error: u32,
     passes: u32,
+    stage: u32,
 }
 
 impl<'a> Work<'a> {
@@ -24,6 +25,7 @@ impl<'a> Work<'a> {
             mass: self.state.mass,
             error: self.state.error,
             passes: self.state.passes,
+            stage: self.state.plan_stage,
         }
     }
 }
@@ -54,6 +56,11 @@ impl Solution<'_> {
     /// The passes over the matrix in the last call.
     pub fn passes(&self) -> u32 {
         self.passes
+    }
+
+    /// This plan's ε is `4^stage` times yours. The stage is 0 by the time the solver converges.
+    pub fn stage(&self) -> u32 {
+        self.stage
     }
 
     /// Each cell's share of the mass, in Q31.

@@ -15,7 +15,9 @@ use super::{Arena, Number, Verdict, expect_close, take, take_copy};
 const LEN: usize = X.len();
 
 /// The three inputs, and two outputs.
-fn buffers<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<([&'a [T]; 3], [&'a mut [T]; 2])> {
+type Buffers<'a, T> = ([&'a [T]; 3], [&'a mut [T]; 2]);
+
+fn buffers<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<Buffers<'a, T>> {
     Ok((
         [take_copy(arena, X)?, take_copy(arena, Y)?, take_copy(arena, Z)?],
         [take(arena, LEN)?, take(arena, LEN)?],
