@@ -91,7 +91,9 @@ fn pot<'a, T>(case: &Case) -> Option<Rival<'a>> {
     let Case { cost, epsilon, tolerance, .. } = case;
     let problem =
         format!("[{cost:?}, {epsilon}, {tolerance}, {}, {PATIENCE_SECONDS}]", 8 * size_of::<T>());
-    child.stdin.take()?.write_all(problem.as_bytes()).expect("Python reads the problem");
+    let mut input = child.stdin.take().expect("its input is piped");
+    input.write_all(problem.as_bytes()).expect("Python reads the problem");
+    drop(input);
     let output = child.wait_with_output().expect("Python ends");
     let seconds: f64 = String::from_utf8_lossy(&output.stdout)
         .trim()
