@@ -227,3 +227,31 @@ fn misuse_is_refused() {
     assert_refused("steps in the rollout", ppo.explore(&[0.0; 3], &mut rollout, rng));
     assert!(ppo.update(&mut rollout, rng).unwrap().policy.is_finite() && rollout.is_empty());
 }
+
+#[test]
+fn ppo_compares_with_the_policy_that_acted() {
+    let divergence_after_scaling_by = |factor: f32| {
+        let (rng, shape) = (&mut rng(0), SHAPE.discrete_replay(SHAPE.batch));
+        let mut memory = vec![0.0_f32; Ppo::<f32>::memory_len(&SHAPE)];
+        let mut rollout_memory = vec![0.0; Rollout::<f32>::memory_len(shape)];
+        let mut ppo = Ppo::discrete(&mut memory, SHAPE, Default::default(), rng).unwrap();
+        let mut rollout = Rollout::new(&mut rollout_memory, shape).unwrap();
+        ppo.config.epochs = 1;
+        while !rollout.is_full() {
+            let seen = [(); 3].map(|()| rng.random_range(-1.0..1.0));
+            ppo.explore(&seen, &mut rollout, rng).unwrap();
+            let outcome = Outcome {
+                reward: 1.0,
+                next_observation: &seen,
+                terminated: false,
+                truncated: false,
+            };
+            ppo.store(&mut rollout, outcome).unwrap();
+        }
+        let weights: Vec<f32> = ppo.model().weights().iter().map(|w| w * factor).collect();
+        ppo.model_mut().set_weights(&weights).unwrap();
+        ppo.update(&mut rollout, rng).unwrap().divergence
+    };
+    assert!(divergence_after_scaling_by(1.0) < 1e-6);
+    assert!(divergence_after_scaling_by(10.0) > 1e-3);
+}
