@@ -39,6 +39,9 @@ impl Formula<1, 2> for Approach {
 
     #[inline(always)]
     fn apply<V: Lanes>(self, [target]: [V; 1], [source, rate]: [V; 2]) -> [V; 1] {
+        if V::all((target - source).is_finite()) {
+            return [close_gap(target, source, rate)];
+        }
         // This form suits infinities, and values so far apart that their gap overflows.
         let blended =
             V::select(target.eq(source), target, source.mul_add(rate, (V::one() - rate) * target));

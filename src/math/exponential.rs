@@ -5,6 +5,7 @@
 
 use core::f64::consts::{LN_2, LOG2_E};
 
+use super::eighths;
 use crate::real::Float;
 use crate::simd::{Lanes, polynomial};
 
@@ -25,17 +26,29 @@ pub(super) fn rounder<V: Lanes>() -> V {
 
 /// Within ± this, `exp` is a normal number.
 #[inline(always)]
-fn normal_reach<V: Lanes>() -> V {
+pub(super) fn normal_reach<V: Lanes>() -> V {
     V::either(87.0, 708.0)
 }
 
-/// `n + rounder` and `r`, where `x = n·ln 2 + r` and `|r| ≤ ½·ln 2`.
+/// Beyond ± this, `exp` is 0 or ∞.
+#[inline(always)]
+pub(super) fn exp_reach<V: Lanes>() -> V {
+    V::either(110.0, 750.0)
+}
+
+/// `n + rounder` and `r`, where `x = n·ln 2 + r` and `n` is the nearest number that the sum can hold.
+#[inline(always)]
+pub(super) fn reduce_by<V: Lanes>(x: V, rounder: V) -> (V, V) {
+    let (high, low) = ln_2::<V>();
+    let rounded = x.mul_add(V::constant(LOG2_E), rounder);
+    let n = rounded - rounder;
+    (rounded, n.mul_add(-low, n.mul_add(-high, x)))
+}
+
+/// The same for a whole `n`, so that `|r| ≤ ½·ln 2`.
 #[inline(always)]
 fn reduce<V: Lanes>(x: V) -> (V, V) {
-    let (high, low) = ln_2::<V>();
-    let rounded = x.mul_add(V::constant(LOG2_E), rounder());
-    let n = rounded - rounder();
-    (rounded, n.mul_add(-low, n.mul_add(-high, x)))
+    reduce_by(x, rounder())
 }
 
 /// `(exp(r) − 1 − r) / r²` for a reduced `r`. The coefficients come from `fit.py`.
@@ -82,9 +95,6 @@ fn scale_normal<V: Lanes>(x: V, rounded: V) -> V {
 #[inline(always)]
 fn scale<V: Lanes>(x: V, rounded: V) -> V {
     let (n, most) = (rounded - rounder(), V::either(120.0, 1000.0));
-    if let Some(scaled) = x.scale_in_hardware(n) {
-        return scaled;
-    }
     let first = n.at_least(-most).at_most(most);
     let second = (n - first).at_least(-most).at_most(most);
     x * scale_normal(V::one(), first + rounder()) * scale_normal(V::one(), second + rounder())
@@ -92,13 +102,14 @@ fn scale<V: Lanes>(x: V, rounded: V) -> V {
 
 #[inline(always)]
 pub(crate) fn exp<V: Lanes>(x: V) -> V {
-    let scales_freely = x.scale_in_hardware(x).is_some();
-    if !scales_freely && V::all(x.abs().le(normal_reach())) {
+    if let Some(y) = eighths::exp(x) {
+        return y;
+    }
+    if V::all(x.abs().le(normal_reach())) {
         let (rounded, r) = reduce(x);
         return scale_normal(exp_reduced(r), rounded);
     }
-    let beyond = V::either(110.0, 750.0);
-    let (rounded, r) = reduce(x.at_least(-beyond).at_most(beyond));
+    let (rounded, r) = reduce(x.at_least(-exp_reach::<V>()).at_most(exp_reach()));
     scale(exp_reduced(r), rounded)
 }
 
@@ -117,14 +128,22 @@ pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {
 
 #[inline(always)]
 pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
-    if V::all(x.abs().le(normal_reach())) {
-        let (rounded, r) = reduce(-x);
-        return V::one() / (V::one() + scale_normal(exp_reduced(r), rounded));
+    let reach = normal_reach::<V>();
+    if x.none_beyond(reach) {
+        return logistic(x);
     }
     // So far down, `1 + exp(x)` is 1, and `exp(−x)` would overflow.
-    let tiny = x.lt(-normal_reach::<V>());
-    let e = exp(V::select(tiny, x, -x));
-    V::select(tiny, e, V::one() / (V::one() + e))
+    V::select(x.lt(-reach), exp(x), logistic(x.at_least(-reach).at_most(reach)))
+}
+
+/// [`sigmoid`] within [`normal_reach`].
+#[inline(always)]
+fn logistic<V: Lanes>(x: V) -> V {
+    if let Some(divisor) = eighths::one_plus_exp(-x) {
+        return V::one() / divisor;
+    }
+    let (rounded, r) = reduce(-x);
+    V::one() / exp_reduced(r).mul_add(scale_normal(V::one(), rounded), V::one())
 }
 
 #[inline(always)]

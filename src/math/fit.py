@@ -1,4 +1,4 @@
-"""Prints the polynomial coefficients of exponential.rs and logarithm.rs. Needs mpmath."""
+"""Prints the coefficients of exponential.rs, eighths.rs and logarithm.rs. Needs mpmath."""
 
 import mpmath as mp
 
@@ -32,6 +32,13 @@ for name, terms in [("f32", 5), ("f64", 10)]:
         -reach, reach, terms,
     )
     print("exp", name, *fit)
+
+# The same over an eighth of that range, for the relative error of exp(r).
+for name, terms in [("f32", 2), ("f64", 6)]:
+    fit = minimax(
+        lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.exp(r), -reach / 8, reach / 8, terms
+    )
+    print("eighths", name, *fit)
 
 # 2·atanh(s) = 2s + s·z·p(z), where z = s².
 reach = (3 - 2 * mp.sqrt(2)) ** 2 * 1.001

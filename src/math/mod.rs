@@ -15,6 +15,7 @@
 //! # Ok::<(), policy_kernels::Error>(())
 //! ```
 
+mod eighths;
 mod exponential;
 mod logarithm;
 mod softmax;

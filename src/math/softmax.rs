@@ -1,10 +1,12 @@
 //! Softmax and log-softmax by rows, and their gradients.
 
-use super::lanewise::ln;
+use super::lanewise::{exp, ln};
 use crate::error::{check_len, count_rows};
 use crate::memory::Rows;
-use crate::simd::{self, Kernel, Scalar, Vector, formula, max_on, sum_on, sweep_on};
+use crate::simd::{self, Lanewise, Register, Scalar, formula, max_on, sum_on, sweep_on};
 use crate::{Error, Real};
+
+const SHORT_ROW: usize = 256;
 
 /// Turns each row of `columns` logits into probabilities.
 ///
@@ -73,24 +75,30 @@ struct Forward<'a, T, const LOG: bool> {
     columns: usize,
 }
 
-impl<T: Real, const LOG: bool> Kernel<T> for Forward<'_, T, LOG> {
+impl<T: Real, const LOG: bool> Lanewise<T> for Forward<'_, T, LOG> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
+    fn run<V: Register<Scalar = T>>(self) {
         let Self { out, logits, columns } = self;
-        for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
-            sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));
+        // Short rows share one sweep of `exp`, which keeps its lanes full.
+        let short = V::WIDTH == 1 || columns < SHORT_ROW;
+        if short {
+            for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
+                sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));
+            }
+            super::exp_in_place(out);
         }
-        // One sweep for all the rows keeps the lanes full when rows are short.
-        super::exp_in_place(out);
         for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
+            let most = if LOG || !short { max_on::<V>(row) } else { T::ZERO };
+            if !short {
+                simd::map_costly(out, (row, most), formula!(|x, most| exp(x - most)));
+            }
             let total = sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]));
             if LOG {
-                let operands = (row, max_on::<V>(row), ln(Scalar(total)).0);
                 sweep_on::<V, 1, 3>(
                     [out],
-                    operands,
+                    (row, most, ln(Scalar(total)).0),
                     formula!(|x, most, ln_total| x - most - ln_total),
                 );
             } else {
@@ -112,7 +120,7 @@ fn backward<T: Real, const LOG: bool>(
     if LOG {
         super::exp(out, y)?;
     }
-    simd::run(Backward::<T, LOG> { out, grad, y, columns });
+    simd::run_lanewise(columns, Backward::<T, LOG> { out, grad, y, columns });
     Ok(())
 }
 
@@ -124,11 +132,11 @@ struct Backward<'a, T, const LOG: bool> {
     columns: usize,
 }
 
-impl<T: Real, const LOG: bool> Kernel<T> for Backward<'_, T, LOG> {
+impl<T: Real, const LOG: bool> Lanewise<T> for Backward<'_, T, LOG> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
+    fn run<V: Register<Scalar = T>>(self) {
         let Self { out, grad, y, columns } = self;
         for (out, (grad, y)) in out.rows_mut(columns).zip(grad.rows(columns).zip(y.rows(columns))) {
             if LOG {

@@ -1,7 +1,7 @@
 //! Regression losses, each with its gradient.
 
 use crate::error::{Domain, check_at_least, check_len};
-use crate::simd::{self, Lanes, Operand, formula};
+use crate::simd::{self, Operand, formula};
 use crate::{Error, Real};
 
 /// The mean squared error. `grad` receives its gradient at `prediction`.
@@ -37,7 +37,8 @@ impl<T: Real> Penalty<T> {
     }
 }
 
-/// The mean of each error's penalty times its weight, and the gradient of that mean.
+/// The mean of each error's penalty times its weight, and the gradient of that mean. No weight may
+/// be negative.
 pub(crate) fn penalize<T: Real>(
     grad: &mut [T],
     prediction: &[T],
@@ -49,24 +50,16 @@ pub(crate) fn penalize<T: Real>(
     check_len("target", target, prediction.len())?;
     check_len("grad", grad, prediction.len())?;
     let share = penalty.scale / T::from_count(prediction.len());
-    simd::map(
+    let total = simd::sum_and_map(
         grad,
         (prediction, target, weights, penalty.delta, share),
-        formula!(|x, y, weight, delta, share| {
-            (x - y).at_least(-delta).at_most(delta) * weight * share
+        formula!(|[sum, _], x, y, weight, delta, share| {
+            let slope = (x - y).at_least(-delta).at_most(delta) * weight;
+            // The penalty is the slope's size times this. Where both are infinite, the bound is ignored.
+            let (size, half) = ((x - y).abs(), V::constant(0.5));
+            let lever = (half * size).at_least(size - half * delta);
+            [slope.abs().mul_add(lever, sum), slope * share]
         }),
     );
-    let total = simd::sum(
-        (prediction, target, weights, penalty.delta),
-        formula!(
-            |[sum], x, y, weight, delta| [huber_of((x - y).abs(), delta).mul_add(weight, sum)]
-        ),
-    );
     Ok(total * share)
-}
-
-#[inline(always)]
-fn huber_of<V: Lanes>(size: V, delta: V) -> V {
-    let half = V::constant(0.5);
-    V::select(delta.lt(size), delta * (size - half * delta), half * size * size)
 }

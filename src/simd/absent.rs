@@ -21,7 +21,7 @@ impl Token {
         match self {}
     }
 
-    pub(super) fn run_lanewise<T: Real>(self, _: impl Lanewise<T>) {
+    pub(super) fn run_lanewise<T: Real, K: Lanewise<T>>(self, _: K) -> K::Output {
         match self {}
     }
 }

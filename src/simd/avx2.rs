@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::dispatch::{AsKernel, Kernel, Lanewise};
+use super::eighth_roots::TABLES;
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
 use super::pair::{Four, Pair};
 use crate::Real;
@@ -98,6 +99,21 @@ impl<T: Real> Lanes for Ymm<T> {
         fn add_bits(self, other: Self) -> Self { by_type!(_mm256_add_epi32, _mm256_add_epi64, self, other) }
         fn shift_to_exponent(self) -> Self { by_type!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>, self) }
         fn shift_from_exponent(self) -> Self { by_type!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>, self) }
+
+        fn two_to_eighths(self) -> Option<Self> {
+            let (single, double) = &TABLES;
+            // SAFETY: only a `Token` lets `Ymm` be named.
+            let root = Self::new(unsafe {
+                if T::IS_F32 {
+                    self.look_up(*single)
+                } else {
+                    let low = self.look_up(double.map(|bits| bits as u32));
+                    let high = Self::new(_mm256_moveldup_ps(self.0)).look_up(double.map(|bits| (bits >> 32) as u32));
+                    _mm256_blend_ps::<0b1010_1010>(low, high)
+                }
+            });
+            Some(root.add_bits(by_type!(_mm256_slli_epi32::<20>, _mm256_slli_epi64::<49>, self)))
+        }
     }
 }
 
@@ -110,6 +126,12 @@ impl<T: Real> Ymm<T> {
 
         fn compare<const PREDICATE: i32>(self, other: Self) -> Self {
             by_type!(_mm256_cmp_ps::<PREDICATE>, _mm256_cmp_pd::<PREDICATE>, self, other)
+        }
+
+        /// The entry that each 32-bit word's lowest three bits name.
+        fn look_up(self, table: [u32; 8]) -> __m256 {
+            // SAFETY: only a `Token` lets `Ymm` be named, and the table is as long as a register.
+            unsafe { _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr().cast()), _mm256_castps_si256(self.0)) }
         }
 
         /// Both registers' low halves, and both registers' high halves.
@@ -133,9 +155,10 @@ impl<T: Real> Register for Ymm<T> {
     type CostlyBlock = Four<Self>;
     type Panel = Pair<Self>;
     const TILE_ROWS: usize = 6;
+    const FOLD_REGISTERS: usize = 8;
 
     inline_always! {
-        fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
+        fn enter_lanewise<K: Lanewise<T>>(kernel: K) -> K::Output { Self::enter(AsKernel(kernel)) }
 
         unsafe fn load_first(from: *const T, count: usize) -> Self {
             // SAFETY: the mask covers only the words that the caller vouches for.
@@ -174,6 +197,15 @@ impl<T: Real> Register for Ymm<T> {
             Self::new(unsafe { _mm256_loadu2_m128(from.add(stride).cast(), from.cast()) })
         }
 
+        fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
+            let mut all = combine(self, self.regroup_halves(self).1);
+            all = combine(all, by_type!(_mm256_permute_ps::<0b1110>, _mm256_permute_pd::<1>, all));
+            if T::IS_F32 {
+                all = combine(all, by_type!(_mm256_movehdup_ps, _mm256_movehdup_ps, all));
+            }
+            all.first_lanes::<1>()[0]
+        }
+
         fn interleave(self, other: Self) -> (Self, Self) {
             (
                 by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
@@ -188,15 +220,6 @@ impl<T: Real> Vector for Ymm<T> {
         fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
             // SAFETY: only a `Token` lets `Ymm` be named.
             unsafe { entry(kernel) }
-        }
-
-        fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
-            let mut all = combine(self, self.regroup_halves(self).1);
-            all = combine(all, by_type!(_mm256_permute_ps::<0b1110>, _mm256_permute_pd::<1>, all));
-            if T::IS_F32 {
-                all = combine(all, by_type!(_mm256_movehdup_ps, _mm256_movehdup_ps, all));
-            }
-            all.first_lanes::<1>()[0]
         }
 
         fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {

@@ -5,6 +5,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::dispatch::Lanewise;
+use super::eighth_roots::TABLES;
 use super::lanes::{Lanes, Register, by_type, operators};
 use super::pair::{Four, Pair};
 use crate::Real;
@@ -26,15 +27,15 @@ impl Token {
     }
 
     #[inline]
-    pub(super) fn run_lanewise<T: Real>(self, kernel: impl Lanewise<T>) {
-        Zmm::enter_lanewise(kernel);
+    pub(super) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
+        Zmm::enter_lanewise(kernel)
     }
 }
 
 #[target_feature(enable = "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")]
 #[inline(never)]
-fn entry<T: Real>(kernel: impl Lanewise<T>) {
-    kernel.run::<Zmm<T>>();
+fn entry<T: Real, K: Lanewise<T>>(kernel: K) -> K::Output {
+    kernel.run::<Zmm<T>>()
 }
 
 /// Sixteen `f32` or eight `f64`.
@@ -107,12 +108,26 @@ impl<T: Real> Lanes for Zmm<T> {
         fn add_bits(self, other: Self) -> Self { by_type!(_mm512_add_epi32, _mm512_add_epi64, self, other) }
         fn shift_to_exponent(self) -> Self { by_type!(_mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>, self) }
         fn shift_from_exponent(self) -> Self { by_type!(_mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>, self) }
-        fn scale_in_hardware(self, n: Self) -> Option<Self> { Some(by_type!(_mm512_scalef_ps, _mm512_scalef_pd, self, n)) }
+        fn larger_size(self, other: Self) -> Option<Self> { Some(by_type!(_mm512_range_ps::<0b1011>, _mm512_range_pd::<0b1011>, self, other)) }
+
+        fn two_to_eighths(self) -> Option<Self> {
+            let (single, double) = &TABLES;
+            let root: Self = by_type!(
+                || _mm512_permutexvar_ps(_mm512_castps_si512(self.0), _mm512_broadcast_f32x8(_mm256_loadu_ps(single.as_ptr().cast()))),
+                _mm512_permutexvar_pd(_mm512_castps_si512(self.0), _mm512_loadu_pd(double.as_ptr().cast()))
+            );
+            Some(root.add_bits(by_type!(_mm512_slli_epi32::<20>, _mm512_slli_epi64::<49>, self)))
+        }
     }
 }
 
 impl<T: Real> Zmm<T> {
     inline_always! {
+        /// Rearranges the four groups of 128 bits, by two bits of `ORDER` each.
+        fn pick_groups<const ORDER: i32>(self) -> Self {
+            by_type!(_mm512_shuffle_f32x4::<ORDER>, _mm512_shuffle_f64x2::<ORDER>, self, self)
+        }
+
         fn compare<const PREDICATE: i32>(self, other: Self) -> Mask {
             // SAFETY: only a `Token` lets `Zmm` be named.
             unsafe {
@@ -136,9 +151,10 @@ impl<T: Real> Register for Zmm<T> {
     type CostlyBlock = Four<Self>;
     type Panel = Pair<Self>;
     const TILE_ROWS: usize = 8;
+    const FOLD_WIDTH: usize = Self::WIDTH / 2;
 
     inline_always! {
-        fn enter_lanewise(kernel: impl Lanewise<T>) {
+        fn enter_lanewise<K: Lanewise<T>>(kernel: K) -> K::Output {
             // SAFETY: only a `Token` lets `Zmm` be named.
             unsafe { entry(kernel) }
         }
@@ -155,7 +171,13 @@ impl<T: Real> Register for Zmm<T> {
 
         unsafe fn store_first(self, to: *mut T, count: usize) {
             // SAFETY: the mask covers only the values that the caller vouches for.
-            unsafe { _mm512_mask_storeu_ps(to.cast(), first(count * size_of::<T>() / 4), self.0) }
+            unsafe {
+                // A later load cannot take its value from a masked store, and must wait for the cache.
+                if count == Self::WIDTH {
+                    return self.store(to);
+                }
+                _mm512_mask_storeu_ps(to.cast(), first(count * size_of::<T>() / 4), self.0)
+            }
         }
 
         unsafe fn load_groups(from: *const T, stride: usize) -> Self {
@@ -166,6 +188,20 @@ impl<T: Real> Register for Zmm<T> {
                 bits = _mm512_insertf32x4::<2>(bits, _mm_loadu_ps(from.add(2 * stride).cast()));
                 Self(_mm512_insertf32x4::<3>(bits, _mm_loadu_ps(from.add(3 * stride).cast())), PhantomData)
             }
+        }
+
+        fn narrow(self, combine: impl Fn(Self, Self) -> Self) -> Self {
+            combine(self, self.pick_groups::<0b1110>())
+        }
+
+        fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
+            let mut all = combine(self, self.pick_groups::<1>());
+            all = combine(all, by_type!(_mm512_permute_ps::<0b1110>, _mm512_permute_pd::<1>, all));
+            if T::IS_F32 {
+                all = combine(all, by_type!(_mm512_movehdup_ps, _mm512_movehdup_ps, all));
+            }
+            // SAFETY: the register starts with a lane.
+            unsafe { core::mem::transmute_copy(&all.0) }
         }
 
         fn interleave(self, other: Self) -> (Self, Self) {

@@ -36,8 +36,13 @@ macro_rules! backend_128 {
             const TILE_ROWS: usize = $rows;
 
             #[inline(always)]
-            fn enter_lanewise(kernel: impl Lanewise<T>) {
-                Self::enter(AsKernel(kernel));
+            fn enter_lanewise<K: Lanewise<T>>(kernel: K) -> K::Output {
+                Self::enter(AsKernel(kernel))
+            }
+
+            #[inline(always)]
+            fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
+                bits128::reduce(self, combine)
             }
 
             #[inline(always)]
@@ -48,11 +53,6 @@ macro_rules! backend_128 {
             #[inline(never)]
             fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
                 kernel.run::<Self>()
-            }
-
-            #[inline(always)]
-            fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> T {
-                bits128::reduce(self, combine)
             }
 
             #[inline(always)]

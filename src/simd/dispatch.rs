@@ -10,9 +10,10 @@ pub(crate) trait Kernel<T: Real> {
     fn run<V: Vector<Scalar = T>>(self) -> Self::Output;
 }
 
-/// Work that never combines lanes, so that its result is the same at any register width.
+/// Work whose result is the same at any register width: it combines lanes only through a fold.
 pub(crate) trait Lanewise<T: Real> {
-    fn run<V: Register<Scalar = T>>(self);
+    type Output;
+    fn run<V: Register<Scalar = T>>(self) -> Self::Output;
 }
 
 /// The instruction sets that this CPU has. With none, kernels take the portable path.
@@ -46,6 +47,12 @@ impl Backend {
         Self { wide: self.wide.filter(|_| len >= wide::Token::BYTES / size_of::<T>()), ..self }
     }
 
+    /// The same, and the portable backend for rows that fill no register at all.
+    #[inline]
+    pub(super) fn for_rows<T>(self, len: usize) -> Self {
+        if len < self.width::<T>() { Self::PORTABLE } else { self.fitting::<T>(len) }
+    }
+
     #[inline]
     pub(super) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
         match self.native {
@@ -55,7 +62,7 @@ impl Backend {
     }
 
     #[inline]
-    pub(super) fn run_lanewise<T: Real>(self, kernel: impl Lanewise<T>) {
+    pub(super) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
         match self.wide {
             Some(token) => token.run_lanewise(kernel),
             None => self.run(AsKernel(kernel)),
@@ -66,11 +73,11 @@ impl Backend {
 pub(super) struct AsKernel<K>(pub(super) K);
 
 impl<T: Real, K: Lanewise<T>> Kernel<T> for AsKernel<K> {
-    type Output = ();
+    type Output = K::Output;
 
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        self.0.run::<V>();
+    fn run<V: Vector<Scalar = T>>(self) -> K::Output {
+        self.0.run::<V>()
     }
 }
 
@@ -79,10 +86,16 @@ pub(crate) fn run<T: Real, K: Kernel<T>>(kernel: K) -> K::Output {
     Backend::detect().run(kernel)
 }
 
+/// Runs `kernel` in the widest registers that `len` values fill.
+#[inline]
+pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(len: usize, kernel: K) -> K::Output {
+    Backend::detect().fitting::<T>(len).run_lanewise(kernel)
+}
+
 /// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"` or `"portable"`.
 ///
 /// One seed gives one result on one path. Where the CPU has AVX-512, the `"avx2"` path runs
-/// element-wise kernels and dense tiles in 512-bit registers, which changes no bit of any result.
+/// element-wise kernels, sums and dense tiles in 512-bit registers, which changes no bit of any result.
 pub fn backend() -> &'static str {
     if Backend::detect().native.is_some() { native::Token::NAME } else { "portable" }
 }

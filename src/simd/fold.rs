@@ -1,77 +1,127 @@
 //! The fold driver: accumulates a formula over some slices, in an order that depends only on their
 //! length and the backend.
 
-use super::operand::{First, Operands, Whole};
-use super::{Formula, Kernel, Vector, formula, run};
+use super::operand::{First, Operands, Whole, Window};
+use super::{Formula, Lanewise, Register, formula, run_lanewise};
 use crate::error::Domain;
 use crate::real::Float;
 use crate::{Error, Real};
 
 /// Accumulates `step` from `start`, which must be the identity of `combine`, then combines the lanes.
+///
+/// The step's first result is the new total. If it has a second, that is written to `out`.
 #[inline(always)]
-fn fold_on<V: Vector, const N: usize>(
+fn fold_on<V: Register, const M: usize, const N: usize>(
     start: V::Scalar,
+    out: &mut [V::Scalar],
     operands: impl Operands<V::Scalar, N>,
-    step: impl Formula<1, N>,
+    step: impl Formula<M, N>,
     combine: impl Formula<1, 1>,
 ) -> V::Scalar {
-    let (len, mut at) = (operands.len(), 0);
-    let mut total = V::splat(start);
-    if len >= 4 * V::WIDTH {
-        let mut totals = [[total]; 4];
-        while len - at >= 4 * V::WIDTH {
-            // SAFETY: four whole registers remain.
-            unroll!(i < 4 => totals[i] = step.apply(totals[i], unsafe { operands.read(at + i * V::WIDTH, Whole) }));
-            at += 4 * V::WIDTH;
+    let len = if M == 1 { operands.len() } else { operands.len().min(out.len()) };
+    let (steps, mut at) = (Steps { out: out.as_mut_ptr(), operands, step }, 0);
+    let (mut total, stride) = (V::splat(start), V::FOLD_REGISTERS * V::WIDTH);
+    if len >= stride {
+        let mut totals = [total; 8];
+        while len - at >= stride {
+            // SAFETY: this many whole registers remain.
+            unroll!(i < V::FOLD_REGISTERS => totals[i] = unsafe { steps.take(totals[i], at + i * V::WIDTH, Whole) });
+            at += stride;
         }
-        [total] =
-            combine.apply(combine.apply(totals[0], totals[1]), combine.apply(totals[2], totals[3]));
+        // Two registers side by side combine as one of twice the width would.
+        let [a, b, c, d, e, f, g, h] = totals;
+        total = if V::FOLD_REGISTERS == 8 {
+            join(combine, join_four(combine, [a, c, e, g]), join_four(combine, [b, d, f, h]))
+        } else {
+            join_four(combine, [a, b, c, d]).narrow(
+                #[inline(always)]
+                |a, b| join(combine, a, b),
+            )
+        };
     }
-    while len - at >= V::WIDTH {
-        // SAFETY: a whole register remains.
-        [total] = step.apply([total], unsafe { operands.read(at, Whole) });
-        at += V::WIDTH;
+    while len - at >= V::FOLD_WIDTH {
+        // SAFETY: this many values remain.
+        total = unsafe { steps.take(total, at, First(V::FOLD_WIDTH)) };
+        at += V::FOLD_WIDTH;
     }
     if at < len {
         let count = len - at;
-        // SAFETY: `count` values remain, which is less than a register, and so less than 8.
+        // SAFETY: `count` values remain, which is less than `FOLD_WIDTH`, and so less than 8.
         let (last, present) = unsafe {
-            (operands.read(at, First(count)), V::load_first(V::Scalar::ONES.as_ptr(), count))
+            (steps.take(total, at, First(count)), V::load_first(V::Scalar::ONES.as_ptr(), count))
         };
-        total = V::select(present.is_set(), step.apply([total], last)[0], total);
+        total = V::select(present.is_set(), last, total);
     }
     total.reduce(
         #[inline(always)]
-        |a, b| combine.apply([a], [b])[0],
+        |a, b| join(combine, a, b),
     )
 }
 
-/// The sum that `step` accumulates, inside a [`Kernel`].
 #[inline(always)]
-pub(crate) fn sum_on<V: Vector, const N: usize>(
-    operands: impl Operands<V::Scalar, N>,
-    step: impl Formula<1, N>,
-) -> V::Scalar {
-    fold_on::<V, N>(Float::ZERO, operands, step, formula!(|[a], b| [a + b]))
+fn join<V: Register>(combine: impl Formula<1, 1>, a: V, b: V) -> V {
+    combine.apply([a], [b])[0]
 }
 
-/// The maximum that `step` accumulates, inside a [`Kernel`]. It is −∞ for no values.
 #[inline(always)]
-pub(crate) fn largest_on<V: Vector, const N: usize>(
+fn join_four<V: Register>(combine: impl Formula<1, 1>, [a, b, c, d]: [V; 4]) -> V {
+    join(combine, join(combine, a, b), join(combine, c, d))
+}
+
+struct Steps<T, I, F, const M: usize, const N: usize> {
+    out: *mut T,
+    operands: I,
+    step: F,
+}
+
+impl<T: Real, I: Operands<T, N>, F: Formula<M, N>, const M: usize, const N: usize>
+    Steps<T, I, F, M, N>
+{
+    /// # Safety
+    /// The window, placed at `at`, must end within the operands, and within `out` if that is written.
+    #[inline(always)]
+    unsafe fn take<V: Register<Scalar = T>>(
+        &self,
+        total: V,
+        at: usize,
+        window: impl Window<V>,
+    ) -> V {
+        // SAFETY: the caller vouches for the window.
+        unsafe {
+            let results = self.step.apply([total; M], self.operands.read(at, window));
+            unroll!(i < M - 1 => window.write(self.out.add(at), results[i + 1]));
+            results[0]
+        }
+    }
+}
+
+/// The sum that `step` accumulates, inside a kernel.
+#[inline(always)]
+pub(crate) fn sum_on<V: Register, const N: usize>(
     operands: impl Operands<V::Scalar, N>,
     step: impl Formula<1, N>,
 ) -> V::Scalar {
-    fold_on::<V, N>(
+    fold_on::<V, 1, N>(Float::ZERO, &mut [], operands, step, formula!(|[a], b| [a + b]))
+}
+
+/// The maximum that `step` accumulates, inside a kernel. It is −∞ for no values.
+#[inline(always)]
+pub(crate) fn largest_on<V: Register, const N: usize>(
+    operands: impl Operands<V::Scalar, N>,
+    step: impl Formula<1, N>,
+) -> V::Scalar {
+    fold_on::<V, 1, N>(
         Float::of(f64::NEG_INFINITY),
+        &mut [],
         operands,
         step,
         formula!(|[a], b| [a.at_least(b)]),
     )
 }
 
-/// The largest value that is not NaN, inside a [`Kernel`].
+/// The largest value that is not NaN, inside a kernel.
 #[inline(always)]
-pub(crate) fn max_on<V: Vector>(values: &[V::Scalar]) -> V::Scalar {
+pub(crate) fn max_on<V: Register>(values: &[V::Scalar]) -> V::Scalar {
     largest_on::<V, 1>((values,), formula!(|[most], x| [most.at_least(x)]))
 }
 
@@ -81,7 +131,7 @@ pub(crate) fn sum<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     step: impl Formula<1, N>,
 ) -> T {
-    run(Fold::<_, _, N, true>(operands, step))
+    run_lanewise(operands.len(), Fold::<_, _, N, true>(operands, step))
 }
 
 /// The maximum that `step` accumulates.
@@ -90,20 +140,42 @@ pub(crate) fn largest<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     step: impl Formula<1, N>,
 ) -> T {
-    run(Fold::<_, _, N, false>(operands, step))
+    run_lanewise(operands.len(), Fold::<_, _, N, false>(operands, step))
 }
 
 struct Fold<I, F, const N: usize, const SUM: bool>(I, F);
 
-impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const SUM: bool> Kernel<T>
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const SUM: bool> Lanewise<T>
     for Fold<I, F, N, SUM>
 {
     type Output = T;
 
     #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) -> T {
+    fn run<V: Register<Scalar = T>>(self) -> T {
         if SUM { sum_on::<V, N>(self.0, self.1) } else { largest_on::<V, N>(self.0, self.1) }
     }
+}
+
+/// A sum and a map in one pass. `step` gives the new sum, and the value for `out`.
+#[inline]
+pub(crate) fn sum_and_map<T: Real, const N: usize>(
+    out: &mut [T],
+    operands: impl Operands<T, N>,
+    step: impl Formula<2, N>,
+) -> T {
+    struct SumAndMap<'a, T, I, F, const N: usize>(&'a mut [T], I, F);
+
+    impl<T: Real, I: Operands<T, N>, F: Formula<2, N>, const N: usize> Lanewise<T>
+        for SumAndMap<'_, T, I, F, N>
+    {
+        type Output = T;
+
+        #[inline(always)]
+        fn run<V: Register<Scalar = T>>(self) -> T {
+            fold_on::<V, 2, N>(T::ZERO, self.0, self.1, self.2, formula!(|[a], b| [a + b]))
+        }
+    }
+    run_lanewise(out.len(), SumAndMap(out, operands, step))
 }
 
 #[inline]

@@ -65,8 +65,15 @@ pub(crate) trait Lanes:
         /// `exp` of each lane from `libm`, on a backend that has no vectors.
         fn libm_exp(self) -> Option<Self> { None }
 
-        /// `self·2ⁿ`, rounded once, on a backend that has an instruction for it.
-        fn scale_in_hardware(self, _n: Self) -> Option<Self> { None }
+        /// `2^(k/8)`, on a backend that can keep a table in a register. Each lane is `k + 1.5·2ᶠ` times
+        /// a power of two, where `f` counts the fraction's bits, and the result must be a normal number.
+        fn two_to_eighths(self) -> Option<Self> { None }
+
+        /// The larger magnitude, on a backend that has an instruction for it. It may skip a NaN.
+        fn larger_size(self, _other: Self) -> Option<Self> { None }
+
+        /// Whether no lane is beyond `±bound`, a constant. A NaN may count either way.
+        fn none_beyond(self, bound: Self) -> bool { Self::all(self.abs().le(bound)) }
 
         /// True only if every lane is finite. It may also be false for lanes too large to multiply.
         fn surely_finite(self) -> bool { Self::all(self.is_finite()) }
@@ -97,8 +104,22 @@ pub(crate) trait Register: Lanes {
     type Panel: Lanes<Scalar = Self::Scalar>;
     /// The rows of a register tile: 4, 6 or 8.
     const TILE_ROWS: usize;
+    /// How many registers a fold accumulates in, 4 or 8, and how many lanes it ends in. Registers of
+    /// one backend agree on this width, and on the lanes of all their accumulators together.
+    const FOLD_REGISTERS: usize = 4;
+    const FOLD_WIDTH: usize = Self::WIDTH;
+
     /// Runs `kernel` on these registers, in a function of its own.
-    fn enter_lanewise(kernel: impl Lanewise<Self::Scalar>);
+    fn enter_lanewise<K: Lanewise<Self::Scalar>>(kernel: K) -> K::Output;
+
+    /// Combines all lanes into the first `FOLD_WIDTH`.
+    #[inline(always)]
+    fn narrow(self, _combine: impl Fn(Self, Self) -> Self) -> Self {
+        self
+    }
+
+    /// Combines the first `FOLD_WIDTH` lanes into one, in a fixed order.
+    fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
 
     /// Fills the first `count` lanes, from 1 to `WIDTH`, and zeroes the others.
     /// # Safety
@@ -161,12 +182,10 @@ pub(crate) trait Register: Lanes {
     }
 }
 
-/// The register of a backend whose lanes can also be combined.
+/// The register of a backend whose width may show in a result.
 pub(crate) trait Vector: Register {
     /// Runs `kernel` on this backend, in a function of its own.
     fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
-    /// Combines all lanes into one, in a fixed order.
-    fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
     /// The sum of the lanes of each vector.
     fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
 }

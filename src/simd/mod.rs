@@ -48,6 +48,8 @@ mod arm;
 mod bits128;
 mod copy;
 mod dispatch;
+#[cfg(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"))]
+mod eighth_roots;
 mod fold;
 #[cfg(test)]
 pub(crate) mod guarded;
@@ -65,11 +67,13 @@ pub(crate) use arm::sqrt;
 pub(crate) use copy::{Runs, copy_runs};
 #[cfg(test)]
 pub(crate) use dispatch::testing;
-pub(crate) use dispatch::{Kernel, run};
+pub(crate) use dispatch::{Kernel, Lanewise, run, run_lanewise};
 pub use dispatch::{backend, vector_bits};
-pub(crate) use fold::{check_moderate, dot, largest, largest_on, max_on, sum, sum_on, total};
+pub(crate) use fold::{
+    check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_on, total,
+};
 pub(crate) use interleave::{deinterleave, interleave};
-pub(crate) use lanes::{Lanes, Vector, exact_sum, polynomial};
+pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
 pub(crate) use operand::{Blend, Operand, Total};
 pub(crate) use portable::Scalar;
 pub(crate) use product::{Finish, Form, Matrix, multiply};

@@ -82,7 +82,16 @@ impl<V: Lanes> Lanes for Pair<V> {
         }
 
         fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
-        fn scale_in_hardware(self, n: Self) -> Option<Self> { Some(Pair(self.0.scale_in_hardware(n.0)?, self.1.scale_in_hardware(n.1)?)) }
+        fn two_to_eighths(self) -> Option<Self> { Some(Pair(self.0.two_to_eighths()?, self.1.two_to_eighths()?)) }
+        fn larger_size(self, other: Self) -> Option<Self> { Some(Pair(self.0.larger_size(other.0)?, self.1.larger_size(other.1)?)) }
+
+        fn none_beyond(self, bound: Self) -> bool {
+            match self.0.larger_size(self.1) {
+                Some(size) => size.none_beyond(bound.0),
+                None => Self::all(self.abs().le(bound)),
+            }
+        }
+
         fn surely_finite(self) -> bool { self.0.product_surely_finite(self.1) }
 
         fn product_surely_finite(self, other: Self) -> bool {

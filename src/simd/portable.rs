@@ -73,8 +73,9 @@ impl<T: Real> Register for Scalar<T> {
     const TILE_ROWS: usize = 4;
 
     inline_always! {
-        fn enter_lanewise(kernel: impl Lanewise<T>) { Self::enter(AsKernel(kernel)) }
+        fn enter_lanewise<K: Lanewise<T>>(kernel: K) -> K::Output { Self::enter(AsKernel(kernel)) }
 
+        fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
         fn interleave(self, other: Self) -> (Self, Self) { (self, other) }
     }
 }
@@ -85,8 +86,8 @@ impl<T: Real> Vector for Scalar<T> {
         kernel.run::<Self>()
     }
 
-    inline_always! {
-        fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
-        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] { [a.0, b.0, c.0, d.0] }
+    #[inline(always)]
+    fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
+        [a.0, b.0, c.0, d.0]
     }
 }

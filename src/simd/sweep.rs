@@ -209,6 +209,8 @@ where
     I: Operands<T, N>,
     F: Formula<M, N>,
 {
+    type Output = ();
+
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         if COSTLY {

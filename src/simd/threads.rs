@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::Kernel;
+use super::Lanewise;
 use super::dispatch::Backend;
 use crate::Real;
 
@@ -43,7 +43,7 @@ pub(super) fn spread(
 /// Runs a kernel on groups of whole rows, each with the matching rows of `input`. A group is small
 /// enough to stay in the first-level cache through several sweeps.
 #[inline]
-pub(crate) fn for_row_groups<'a, T: Real, K: Kernel<T>>(
+pub(crate) fn for_row_groups<'a, T: Real, K: Lanewise<T>>(
     out: &'a mut [T],
     input: &'a [T],
     row: usize,
@@ -53,7 +53,7 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Kernel<T>>(
     const GROUPS_PER_THREAD: usize = 32;
 
     let Some(rows) = (GROUP_BYTES / size_of::<T>()).checked_div(row) else { return };
-    let (group, backend) = ((rows * row).max(row), Backend::detect());
+    let (group, backend) = ((rows * row).max(row), Backend::detect().for_rows::<T>(row));
     let (len, out) = (out.len().min(input.len()), Shared(out.as_mut_ptr()));
     spread(0..len, GROUPS_PER_THREAD * GROUP_BYTES / size_of::<T>(), group, &|range| {
         let (out, mut at) = (&out, range.start);
@@ -62,7 +62,7 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Kernel<T>>(
             // SAFETY: the group is within both slices, and within this thread's own range.
             unsafe {
                 let out = core::slice::from_raw_parts_mut(out.0.add(at), count);
-                backend.run(kernel(out, input.get_unchecked(at..at + count)));
+                backend.run_lanewise(kernel(out, input.get_unchecked(at..at + count)));
             }
             at += count;
         }

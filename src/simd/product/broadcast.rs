@@ -23,6 +23,8 @@ pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
 pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
 
 impl<T: Real> Lanewise<T> for ByRows<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         // One row needs many registers of sums to hide the adder's latency.
@@ -49,6 +51,8 @@ fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
 }
 
 impl<T: Real> Lanewise<T> for Direct<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let (product, mut done) = (self.0, 0);
@@ -65,6 +69,8 @@ impl<T: Real> Lanewise<T> for Direct<'_, T> {
 }
 
 impl<T: Real> Lanewise<T> for Packing<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let (whole, mut done, mut packed) = (self.0, 0, Packed::new());
@@ -118,6 +124,8 @@ struct Panel<'a, T> {
 }
 
 impl<T: Real> Lanewise<T> for Panel<'_, T> {
+    type Output = ();
+
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         if self.width == V::WIDTH { self.descend::<V, V>() } else { self.descend::<V, V::Panel>() }
