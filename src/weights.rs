@@ -1,7 +1,7 @@
 //! Blending weight vectors: target networks, meta-learning and federated averaging.
 
 use crate::error::{Domain, check_at_least, check_len};
-use crate::simd::{self, Blend, Formula, Lanes, Total, formula};
+use crate::simd::{self, Blend, Formula, Lanes, Scalar, Total, formula};
 use crate::{Error, Real};
 
 /// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
@@ -14,17 +14,24 @@ use crate::{Error, Real};
 /// assert_eq!(target, [1.0, 8.0]);
 /// # Ok::<(), policy_kernels::Error>(())
 /// ```
+#[inline]
 pub fn polyak<T: Real>(target: &mut [T], source: &[T], tau: T) -> Result<(), Error> {
     Domain::Unit.check("tau", tau)?;
     reptile(target, source, tau)
 }
 
 /// `target += lr·(source − target)`: [`polyak`], with a rate that may also be above 1.
+#[inline]
 pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Error> {
     Domain::NonNegative.check("lr", lr)?;
     check_len("source", source, target.len())?;
     if lr == T::ONE {
         target.copy_from_slice(source);
+    } else if lr != T::ZERO && simd::HAS_VECTORS && target.len() < 8 {
+        // Too few to repay the choice of a backend. Nothing is fused, so the bits are the same.
+        for (target, &source) in target.iter_mut().zip(source) {
+            [Scalar(*target)] = Approach.apply([Scalar(*target)], [Scalar(source), Scalar(lr)]);
+        }
     } else if lr != T::ZERO {
         simd::sweep([target], (source, lr), Approach);
     }
@@ -44,7 +51,7 @@ impl Formula<1, 2> for Approach {
         }
         // This form suits infinities, and values so far apart that their gap overflows.
         let blended =
-            V::select(target.eq(source), target, source.mul_add(rate, (V::one() - rate) * target));
+            V::select(target.eq(source), target, source * rate + (V::one() - rate) * target);
         [V::select((target - source).is_finite(), close_gap(target, source, rate), blended)]
     }
 
@@ -58,7 +65,7 @@ impl Formula<1, 2> for Approach {
 /// Subtracting in this order keeps the sign of a zero.
 #[inline(always)]
 fn close_gap<V: Lanes>(target: V, source: V, rate: V) -> V {
-    (target - source).mul_add(-rate, target)
+    target - (target - source) * rate
 }
 
 /// The element-wise mean of one or more vectors.

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::error::{check_len, volume};
-use crate::memory::Rows;
+use crate::memory::{self, Rows};
 
 /// What fills the pixels that a shift uncovers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,24 +31,40 @@ pub fn copy_row<T: Copy>(
     edge: Edge<T>,
 ) -> Result<(), Error> {
     check_len("out", out, row.len())?;
-    let (Some(&first), Some(&last)) = (row.first(), row.last()) else { return Ok(()) };
-    let gap = right.unsigned_abs().min(row.len());
-    let kept = row.len() - gap;
-    let (uncovered, to, from, nearest) = if right >= 0 {
-        let (uncovered, to) = out.split_at_mut(gap);
-        (uncovered, to, row.get(..kept), first)
-    } else {
-        let (to, uncovered) = out.split_at_mut_checked(kept).unwrap_or_default();
-        (uncovered, to, row.get(gap..), last)
-    };
-    if let Some(from) = from.filter(|from| from.len() == to.len()) {
-        to.copy_from_slice(from);
-    }
-    uncovered.fill(match edge {
-        Edge::Repeat => nearest,
-        Edge::Fill(value) => value,
-    });
+    shift_rows(out, row, row.len(), right, edge);
     Ok(())
+}
+
+/// Moves all the rows in one copy, then mends the pixels that crossed from one row into the next.
+#[inline]
+fn shift_rows<T: Copy>(out: &mut [T], rows: &[T], width: usize, right: isize, edge: Edge<T>) {
+    let gap = right.unsigned_abs().min(width);
+    let (to, from) = if right >= 0 {
+        (out.get_mut(gap..), Some(rows))
+    } else {
+        (Some(&mut *out), rows.get(gap..))
+    };
+    memory::copy(to.unwrap_or_default(), from.unwrap_or_default());
+    let (uncovered, nearest) =
+        if right >= 0 { (0, 0) } else { (width - gap, width.saturating_sub(1)) };
+    for (out, row) in out.rows_mut(width).zip(rows.rows(width)) {
+        if let (Some(out), Some(&nearest)) =
+            (out.get_mut(uncovered..uncovered + gap), row.get(nearest))
+        {
+            fill_few(out, if let Edge::Fill(value) = edge { value } else { nearest });
+        }
+    }
+}
+
+/// Most shifts uncover so few pixels that a loop would cost more than its stores.
+#[inline]
+fn fill_few<T: Copy>(out: &mut [T], value: T) {
+    match out {
+        [a] => *a = value,
+        [a, b] => (*a, *b) = (value, value),
+        [a, b, c] => (*a, *b, *c) = (value, value, value),
+        _ => out.fill(value),
+    }
 }
 
 /// Copies an image of `[channels, height, width]`, moved `[down, right]`. Negative numbers move it
@@ -66,19 +82,20 @@ pub fn shift_image<T: Copy>(
         return Ok(());
     }
     let (height, width) = (shape[1], shape[2]);
-    let plane = height * width;
+    let (plane, gap) = (height * width, down.unsigned_abs().min(height) * width);
+    let (kept, moved, uncovered, nearest) = if down >= 0 {
+        (0..plane - gap, gap..plane, 0..gap, 0..width)
+    } else {
+        (gap..plane, 0..plane - gap, plane - gap..plane, plane - width..plane)
+    };
     for (out, channel) in out.rows_mut(plane).zip(image.rows(plane)) {
-        for (y, out) in out.rows_mut(width).enumerate() {
-            let distance = down.unsigned_abs();
-            let wanted =
-                if down >= 0 { y.checked_sub(distance) } else { Some(y.saturating_add(distance)) };
-            let nearest = wanted.unwrap_or(0).min(height - 1);
+        let [kept, nearest] =
+            [&kept, &nearest].map(|range| channel.get(range.clone()).unwrap_or_default());
+        shift_rows(out.get_mut(moved.clone()).unwrap_or_default(), kept, width, right, edge);
+        for out in out.get_mut(uncovered.clone()).unwrap_or_default().rows_mut(width) {
             match edge {
-                Edge::Fill(value) if wanted != Some(nearest) => out.fill(value),
-                _ => {
-                    let row = channel.get(nearest * width..(nearest + 1) * width);
-                    copy_row(out, row.unwrap_or_default(), right, edge)?;
-                }
+                Edge::Repeat => copy_row(out, nearest, right, edge)?,
+                Edge::Fill(value) => out.fill(value),
             }
         }
     }

@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
-use crate::simd::{self, Kernel, Runs, Vector, formula};
+use crate::simd::{self, Runs};
 use crate::{Error, Real};
 
 /// Joins arrays of one `shape` along a new axis, from 0 to the rank, as `torch.stack` does.
@@ -42,10 +42,12 @@ pub fn unstack_add<T: Real>(
     shape: &[usize],
     axis: usize,
 ) -> Result<(), Error> {
-    let joint = Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?;
-    if !joint.part_singly(outputs, stacked, |sum, value| sum + value) {
-        simd::run(AddParts { joint, outputs, stacked });
-    }
+    Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?.merge_into(
+        outputs,
+        stacked,
+        |sum, value| sum + value,
+        simd::add_runs,
+    );
     Ok(())
 }
 
@@ -145,8 +147,11 @@ impl Joint {
 
     /// The first row and the number of rows of each group.
     fn groups<T>(self) -> impl Iterator<Item = (usize, usize)> {
-        let size =
-            Self::GROUP_BYTES.checked_div(self.row * size_of::<T>()).unwrap_or(self.rows).max(1);
+        let row_bytes = self.row * size_of::<T>();
+        let size = match Self::GROUP_BYTES.checked_div(row_bytes) {
+            Some(size) if self.rows * row_bytes > Self::GROUP_BYTES => size.max(1),
+            _ => self.rows,
+        };
         let starts = core::iter::successors(Some(0_usize), move |first| first.checked_add(size));
         starts
             .take_while(move |&first| first < self.rows)
@@ -174,26 +179,25 @@ impl Joint {
         }
     }
 
-    /// Merges `whole` into a few outputs whose runs are single values. Returns whether they were such.
-    fn part_singly<T: Copy>(
+    fn part<T: Copy>(self, outputs: &mut [&mut [T]], whole: &[T]) {
+        self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
+    }
+
+    /// `merge` and `merge_runs` do the same, to one value and to many.
+    #[inline]
+    fn merge_into<T: Copy>(
         self,
         outputs: &mut [&mut [T]],
         whole: &[T],
         merge: impl Fn(T, T) -> T,
-    ) -> bool {
+        merge_runs: impl Fn(&mut [T], &[T], Runs),
+    ) {
         let single_values = outputs.iter().all(|output| output.len() == self.rows);
         match outputs {
-            [a, b] if single_values => simd::deinterleave([a, b], whole, merge),
-            [a, b, c] if single_values => simd::deinterleave([a, b, c], whole, merge),
-            [a, b, c, d] if single_values => simd::deinterleave([a, b, c, d], whole, merge),
-            _ => return false,
-        }
-        true
-    }
-
-    fn part<T: Copy>(self, outputs: &mut [&mut [T]], whole: &[T]) {
-        if self.part_singly(outputs, whole, |_, value| value) {
-            return;
+            [a, b] if single_values => return simd::deinterleave([a, b], whole, merge),
+            [a, b, c] if single_values => return simd::deinterleave([a, b, c], whole, merge),
+            [a, b, c, d] if single_values => return simd::deinterleave([a, b, c, d], whole, merge),
+            _ => {}
         }
         for (first, count) in self.groups::<T>() {
             let mut at = first * self.row;
@@ -201,36 +205,9 @@ impl Joint {
                 let width = self.width(output);
                 let runs = Runs { count, width, to_stride: width, from_stride: self.row };
                 if let (Some(to), Some(from)) = (output.get_mut(first * width..), whole.get(at..)) {
-                    simd::copy_runs(to, from, runs);
+                    merge_runs(to, from, runs);
                 }
                 at += width;
-            }
-        }
-    }
-}
-
-struct AddParts<'a, 'b, T> {
-    joint: Joint,
-    outputs: &'a mut [&'b mut [T]],
-    stacked: &'a [T],
-}
-
-impl<T: Real> Kernel<T> for AddParts<'_, '_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) {
-        let Self { joint, outputs, mut stacked } = self;
-        let width = outputs.first().map_or(0, |output| joint.width(output));
-        for row in 0..joint.rows {
-            for output in &mut *outputs {
-                match (output.get_mut(row * width..), stacked.split_off(..width)) {
-                    (Some([sum, ..]), Some(&[value])) => *sum += value,
-                    (Some(sums), Some(run)) => {
-                        simd::sweep_on::<V, 1, 1>([sums], (run,), formula!(|[sum], x| [sum + x]))
-                    }
-                    _ => {}
-                }
             }
         }
     }

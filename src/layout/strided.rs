@@ -38,13 +38,22 @@ pub fn copy_strided<T: Copy>(
     }
     let (count, from_stride) = outward.next().unwrap_or((1, 0));
     let runs = Runs { count, width, to_stride: width, from_stride };
-    for (index, plane) in out.rows_mut(count * width).enumerate() {
+    // A transpose goes in strips, which read whole cache lines and fill registers.
+    let in_strips =
+        simd::HAS_VECTORS && size_of::<T>() <= 8 && width == 1 && count >= simd::TRANSPOSE_STRIP;
+    let transposed_rows =
+        outward.next_if(|&(_, stride)| in_strips && stride == 1).map(|(size, _)| size);
+    for (index, plane) in out.rows_mut(count * transposed_rows.unwrap_or(width)).enumerate() {
         let (mut rest, mut start) = (index, 0);
         for (size, stride) in outward.clone() {
             start += rest.checked_rem(size).unwrap_or(0) * stride;
             rest = rest.checked_div(size).unwrap_or(0);
         }
-        simd::copy_runs(plane, source.get(start..).unwrap_or_default(), runs);
+        let source = source.get(start..).unwrap_or_default();
+        match transposed_rows {
+            Some(_) => simd::transpose(plane, source, count, from_stride),
+            None => simd::copy_runs(plane, source, runs),
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Regression losses, each with its gradient.
 
 use crate::error::{Domain, check_at_least, check_len};
+use crate::real::Float;
 use crate::simd::{self, Operand, formula};
 use crate::{Error, Real};
 
@@ -37,8 +38,7 @@ impl<T: Real> Penalty<T> {
     }
 }
 
-/// The mean of each error's penalty times its weight, and the gradient of that mean. No weight may
-/// be negative.
+/// The mean of each error's penalty times its weight, and the gradient of that mean.
 pub(crate) fn penalize<T: Real>(
     grad: &mut [T],
     prediction: &[T],
@@ -54,11 +54,13 @@ pub(crate) fn penalize<T: Real>(
         grad,
         (prediction, target, weights, penalty.delta, share),
         formula!(|[sum, _], x, y, weight, delta, share| {
-            let slope = (x - y).at_least(-delta).at_most(delta) * weight;
-            // The penalty is the slope's size times this. Where both are infinite, the bound is ignored.
-            let (size, half) = ((x - y).abs(), V::constant(0.5));
-            let lever = (half * size).at_least(size - half * delta);
-            [slope.abs().mul_add(lever, sum), slope * share]
+            let (error, size) = (x - y, (x - y).abs());
+            let slope = size.at_most(delta);
+            // The floor stands in for ∞ − ∞, and is too small to show in any other product.
+            let lever =
+                V::splat(Float::MIN_POSITIVE).at_least(slope.mul_add(V::constant(-0.5), size));
+            let (slope, sign) = (slope * weight, error.and_bits(V::constant(-0.0)));
+            [slope.mul_add(lever, sum), (slope * share).xor_bits(sign)]
         }),
     );
     Ok(total * share)

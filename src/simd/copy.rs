@@ -1,6 +1,8 @@
 //! The copy driver: moves many short runs of any `Copy` type without a `memcpy` call for each.
 
-use super::{Kernel, Vector, run};
+use super::operand::{Window, for_each_window};
+use super::{Lanewise, Register, run_lanewise};
+use crate::Real;
 
 /// `count` runs of `width` values. Each side's runs start a stride apart.
 #[derive(Clone, Copy)]
@@ -11,35 +13,82 @@ pub(crate) struct Runs {
     pub(crate) from_stride: usize,
 }
 
-impl Runs {
-    #[inline]
-    fn fit(&self, len: usize, stride: usize) -> bool {
-        let last = self.count.checked_sub(1).and_then(|last| last.checked_mul(stride));
-        last.and_then(|last| last.checked_add(self.width)).is_some_and(|end| end <= len)
-    }
-}
-
 /// Callers check lengths: runs that do not all fit both slices are not copied.
 #[inline]
 pub(crate) fn copy_runs<E: Copy>(to: &mut [E], from: &[E], runs: Runs) {
-    if runs.fit(to.len(), runs.to_stride) && runs.fit(from.len(), runs.from_stride) {
-        run(CopyRuns { to, from, runs });
+    if let Some(runs) = Fitted::new(to, from, runs) {
+        run_lanewise(runs.runs.width * size_of::<E>() / 4, CopyRuns(runs));
     }
 }
 
-/// The runs fit both slices.
-struct CopyRuns<'a, E> {
+/// The same, but adds to what is there.
+#[inline]
+pub(crate) fn add_runs<T: Real>(to: &mut [T], from: &[T], runs: Runs) {
+    if let Some(runs) = Fitted::new(to, from, runs) {
+        run_lanewise(runs.runs.width, AddRuns(runs));
+    }
+}
+
+/// Runs that fit both slices.
+struct Fitted<'a, E> {
     to: &'a mut [E],
     from: &'a [E],
     runs: Runs,
 }
 
-impl<E: Copy> Kernel<f32> for CopyRuns<'_, E> {
+impl<'a, E> Fitted<'a, E> {
+    #[inline]
+    fn new(to: &'a mut [E], from: &'a [E], runs: Runs) -> Option<Self> {
+        let end = |stride| runs.count.checked_sub(1)?.checked_mul(stride)?.checked_add(runs.width);
+        (end(runs.to_stride)? <= to.len() && end(runs.from_stride)? <= from.len()).then_some(Self {
+            to,
+            from,
+            runs,
+        })
+    }
+
+    /// Passes the start of each run, on both sides.
+    #[inline(always)]
+    fn for_each(self, visit: impl Fn(*mut E, *const E)) {
+        let (mut to, mut from) = (self.to.as_mut_ptr(), self.from.as_ptr());
+        for _ in 0..self.runs.count {
+            visit(to, from);
+            (to, from) =
+                (to.wrapping_add(self.runs.to_stride), from.wrapping_add(self.runs.from_stride));
+        }
+    }
+}
+
+struct AddRuns<'a, T>(Fitted<'a, T>);
+
+impl<T: Real> Lanewise<T> for AddRuns<'_, T> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Vector>(self) {
-        match self.runs.width * size_of::<E>() {
+    fn run<V: Register<Scalar = T>>(self) {
+        let width = self.0.runs.width;
+        // SAFETY: each window ends within its run.
+        self.0.for_each(
+            #[inline(always)]
+            |to, from| unsafe {
+                for_each_window!(width, |at, window| {
+                    let sum: V = window.read(to.add(at));
+                    window.write(to.add(at), sum + window.read(from.add(at)));
+                });
+            },
+        );
+    }
+}
+
+struct CopyRuns<'a, E>(Fitted<'a, E>);
+
+impl<E: Copy> Lanewise<f32> for CopyRuns<'_, E> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register>(self) {
+        let width = self.0.runs.width;
+        match width * size_of::<E>() {
             0 => {}
             1 => self.in_pieces::<1>(),
             2..4 => self.in_pieces::<2>(),
@@ -50,34 +99,24 @@ impl<E: Copy> Kernel<f32> for CopyRuns<'_, E> {
             64..128 if V::WIDTH > 1 => self.in_pieces::<64>(),
             128..2048 if V::WIDTH > 1 => self.in_pieces::<128>(),
             // SAFETY: `for_each` passes the starts of runs in two different slices.
-            bytes => self.for_each(|to, from| unsafe { to.copy_from_nonoverlapping(from, bytes) }),
+            _ => self.0.for_each(|to, from| unsafe { to.copy_from_nonoverlapping(from, width) }),
         }
     }
 }
 
 impl<E: Copy> CopyRuns<'_, E> {
-    #[inline(always)]
-    fn for_each(self, copy: impl Fn(*mut u8, *const u8)) {
-        let (mut to, mut from) = (self.to.as_mut_ptr(), self.from.as_ptr());
-        for _ in 0..self.runs.count {
-            copy(to.cast(), from.cast());
-            (to, from) =
-                (to.wrapping_add(self.runs.to_stride), from.wrapping_add(self.runs.from_stride));
-        }
-    }
-
     /// For runs of at least `BYTES`. The last piece overlaps the one before it.
     #[inline(always)]
     fn in_pieces<const BYTES: usize>(self) {
-        let last = self.runs.width * size_of::<E>() - BYTES;
+        let last = self.0.runs.width * size_of::<E>() - BYTES;
         // SAFETY: every piece starts at or before `last`, so it ends within the run.
-        let piece = |to: *mut u8, from: *const u8, at: usize| unsafe {
-            to.add(at).copy_from_nonoverlapping(from.add(at), BYTES);
+        let piece = |to: *mut E, from: *const E, at: usize| unsafe {
+            to.cast::<u8>().add(at).copy_from_nonoverlapping(from.cast::<u8>().add(at), BYTES);
         };
         if last == 0 {
-            return self.for_each(|to, from| piece(to, from, 0));
+            return self.0.for_each(|to, from| piece(to, from, 0));
         }
-        self.for_each(|to, from| {
+        self.0.for_each(|to, from| {
             piece(to, from, 0);
             let mut at = BYTES;
             while BYTES == 128 && at < last {

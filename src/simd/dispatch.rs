@@ -92,6 +92,9 @@ pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(len: usize, kernel: K) -> K:
     Backend::detect().fitting::<T>(len).run_lanewise(kernel)
 }
 
+/// Whether this build has a vector backend, which the CPU may still lack.
+pub(crate) const HAS_VECTORS: bool = native::Token::BYTES > 0;
+
 /// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"` or `"portable"`.
 ///
 /// One seed gives one result on one path. Where the CPU has AVX-512, the `"avx2"` path runs

@@ -64,15 +64,15 @@ mod sweep;
 mod threads;
 
 pub(crate) use arm::sqrt;
-pub(crate) use copy::{Runs, copy_runs};
+pub(crate) use copy::{Runs, add_runs, copy_runs};
 #[cfg(test)]
 pub(crate) use dispatch::testing;
-pub(crate) use dispatch::{Kernel, Lanewise, run, run_lanewise};
+pub(crate) use dispatch::{HAS_VECTORS, Kernel, Lanewise, run, run_lanewise};
 pub use dispatch::{backend, vector_bits};
 pub(crate) use fold::{
     check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_on, total,
 };
-pub(crate) use interleave::{deinterleave, interleave};
+pub(crate) use interleave::{TRANSPOSE_STRIP, deinterleave, interleave, transpose};
 pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
 pub(crate) use operand::{Blend, Operand, Total};
 pub(crate) use portable::Scalar;

@@ -56,6 +56,23 @@ impl<V: Register> Window<V> for First {
     }
 }
 
+/// Runs `$step` with a window at each register of `$len` values.
+macro_rules! for_each_window {
+    ($len:expr, |$at:ident, $window:ident| $step:expr) => {{
+        let mut $at = 0;
+        while $len - $at >= V::WIDTH {
+            let $window = $crate::simd::operand::Whole;
+            $step;
+            $at += V::WIDTH;
+        }
+        if $at < $len {
+            let $window = $crate::simd::operand::First($len - $at);
+            $step;
+        }
+    }};
+}
+pub(super) use for_each_window;
+
 /// An argument of a formula: a slice, a slice of flags, or one number for every position.
 pub(crate) trait Operand<T>: Copy + Sync {
     fn len(self) -> usize;

@@ -1,6 +1,6 @@
 //! The driver for `Kᵀ·f(K·x)`, which reads each row of `K` from memory only once.
 
-use super::operand::{First, Operands, Whole, Window};
+use super::operand::{Operands, Whole, Window, for_each_window};
 use super::pair::Four;
 use super::{Formula, Kernel, Lanes, Scalar, Vector, run};
 use crate::Real;
@@ -33,22 +33,6 @@ struct RoundTrip<'a, T, I, F, const N: usize> {
     x: &'a [T],
     operands: I,
     formula: F,
-}
-
-/// Runs `$step` with a window at each register of `$len` values.
-macro_rules! for_each_window {
-    ($len:expr, |$at:ident, $window:ident| $step:expr) => {{
-        let mut $at = 0;
-        while $len - $at >= V::WIDTH {
-            let $window = Whole;
-            $step;
-            $at += V::WIDTH;
-        }
-        if $at < $len {
-            let $window = First($len - $at);
-            $step;
-        }
-    }};
 }
 
 impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> Kernel<T>

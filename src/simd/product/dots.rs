@@ -5,7 +5,7 @@
 use super::{Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Backend;
-use crate::simd::operand::{First, Whole, Window};
+use crate::simd::operand::{Window, for_each_window};
 use crate::simd::pair::Four;
 use crate::simd::{Kernel, Lanes, Scalar, Vector};
 
@@ -67,17 +67,8 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
         unroll!(i < ROWS - 1 => tile.a[i + 1] = tile.a[i].wrapping_add(if i + 1 < inside.0 { a.down } else { 0 }));
         unroll!(j < COLUMNS - 1 => tile.b[j + 1] = tile.b[j].wrapping_add(if j + 1 < inside.1 { b.across } else { 0 }));
 
-        let (depth, mut at) = (product.depth, 0);
         // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.
-        unsafe {
-            while depth - at >= V::WIDTH {
-                tile.step(at, Whole);
-                at += V::WIDTH;
-            }
-            if at < depth {
-                tile.step(at, First(depth - at));
-            }
-        }
+        for_each_window!(product.depth, |at, window| unsafe { tile.step(at, window) });
         tile
     }
 
