@@ -3,7 +3,7 @@
 //! With a vector backend, a call may use 16 KB of stack. The portable backend uses no buffer.
 
 use crate::error::{check_at_least, check_len, count_rows};
-use crate::simd::{self, Finish, Form, Matrix};
+use crate::simd::{self, ColumnSums, Finish, Form, Matrix, formula};
 use crate::{Error, Real, math};
 
 /// The function applied to a layer's outputs.
@@ -131,11 +131,15 @@ impl<'a, T: Real> Dense<'a, T> {
     ) -> Result<(), Error> {
         check_len("weights_grad", weights_grad, self.outputs() * self.inputs())?;
         check_len("bias_grad", bias_grad, self.outputs())?;
-        let delta = Matrix::with_columns("delta", delta, self.outputs())?;
-        let batch = delta.rows();
-        let input = Matrix::new("input", input, batch, self.inputs())?;
-        simd::multiply(weights_grad, Form::AtB, delta, input, Finish::Plain)?;
-        simd::multiply(bias_grad, Form::AtB, Matrix::ones(batch), delta, Finish::Plain)
+        let deltas = Matrix::with_columns("delta", delta, self.outputs())?;
+        let input = Matrix::new("input", input, deltas.rows(), self.inputs())?;
+        simd::multiply(weights_grad, Form::AtB, deltas, input, Finish::Plain)?;
+        simd::map(
+            bias_grad,
+            (ColumnSums { values: delta, columns: self.outputs() },),
+            formula!(|sum| sum),
+        );
+        Ok(())
     }
 
     /// The gradient at the input: `out = delta·weights`.

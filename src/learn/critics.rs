@@ -127,21 +127,21 @@ impl<'a, T: Real> Critics<'a, T> {
         let loss = share * simd::sum((first, second), formula!(|[sum], a, b| [sum + a.at_most(b)]));
 
         // Each row's gradient flows through one critic only, so each goes back over just its own.
-        let mut lists = memory::split("memory", self.rows, [self.shape.batch; 2])?;
-        let mut counts = [0; 2];
+        let [first_rows, second_rows] = memory::split("memory", self.rows, [self.shape.batch; 2])?;
+        let (mut firsts, mut index) = (0, T::ZERO);
         for (row, (a, b)) in first.iter().zip(second).enumerate() {
-            let second_counts = b < a;
             // Both lists take the row and one keeps it, since a branch here could not be predicted.
-            for ((list, count), keeps) in
-                lists.iter_mut().zip(&mut counts).zip([!second_counts, second_counts])
+            if let (Some(one), Some(other)) =
+                (first_rows.get_mut(firsts), second_rows.get_mut(row - firsts))
             {
-                memory::put(list, *count, &[T::from_count(row)]);
-                *count += usize::from(keeps);
+                (*one, *other) = (index, index);
             }
+            (firsts, index) = (firsts + 1 - usize::from(b < a), index + T::ONE);
         }
+        let lists = [(first_rows, firsts), (second_rows, self.shape.batch - firsts)];
         self.value_grad.fill(share);
         for ((part, activations), (list, count)) in
-            self.parts.iter().zip(&mut self.activations).zip(lists.iter_mut().zip(counts))
+            self.parts.iter().zip(&mut self.activations).zip(lists)
         {
             let rows = memory::first("memory", list, count)?;
             let input_grad = memory::first("memory", self.input_grad, count * self.shape.actions)?;

@@ -3,7 +3,7 @@
 use super::mlp::{Layer, Mlp};
 use crate::error::{check_len, count_rows};
 use crate::linalg::{Activation, Dense};
-use crate::{Error, Real, memory};
+use crate::{Error, Real, memory, simd};
 
 /// A finished forward pass. It borrows all that the backward pass reads, so none of it can change.
 #[derive(Clone, Copy, Debug)]
@@ -84,11 +84,7 @@ impl<'a> Mlp<'a> {
         let mut layers = &mut *hidden;
         for &width in self.hidden.widths {
             let layer = layers.split_off_mut(..room * width).unwrap_or_default();
-            for (place, row) in rows.iter().enumerate() {
-                let (before, from) =
-                    layer.split_at_mut_checked(row.to_count() * width).unwrap_or_default();
-                memory::put(before, place, from.get(..width).unwrap_or_default());
-            }
+            simd::keep_rows(layer, width, rows);
         }
         let input = input.get(..batch * self.inputs).unwrap_or_default();
         Ok(Pass { mlp: *self, parameters, input, hidden, output, batch, room, columns })

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::eighth_roots::TABLES;
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
-use super::pair::{Four, Pair};
+use super::pair::Four;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -153,7 +153,7 @@ impl<T: Real> Ymm<T> {
 impl<T: Real> Register for Ymm<T> {
     type Block = Four<Self>;
     type CostlyBlock = Four<Self>;
-    type Panel = Pair<Self>;
+    type HalfPanel = Self;
     const TILE_ROWS: usize = 6;
     const FOLD_REGISTERS: usize = 8;
 

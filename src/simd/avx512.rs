@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 use super::dispatch::Lanewise;
 use super::eighth_roots::TABLES;
 use super::lanes::{Lanes, Register, by_type, operators};
-use super::pair::{Four, Pair};
+use super::pair::Four;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -149,7 +149,7 @@ fn first(count: usize) -> Mask {
 impl<T: Real> Register for Zmm<T> {
     type Block = Four<Self>;
     type CostlyBlock = Four<Self>;
-    type Panel = Pair<Self>;
+    type HalfPanel = Self;
     const TILE_ROWS: usize = 8;
     const FOLD_WIDTH: usize = Self::WIDTH / 2;
 

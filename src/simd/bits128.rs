@@ -7,7 +7,7 @@ use crate::real::Float;
 
 /// Makes a backend of a lane type and its `interleave`, for a target that always has it.
 macro_rules! backend_128 {
-    ($lanes:ident, name: $name:literal, costly_block: $costly:ty, panel: $panel:ty, tile_rows: $rows:literal, $interleave:item) => {
+    ($lanes:ident, name: $name:literal, costly_block: $costly:ty, half_panel: $half_panel:ty, tile_rows: $rows:literal, $interleave:item) => {
         use super::dispatch::{AsKernel, Kernel, Lanewise};
         use super::{Vector, bits128};
 
@@ -32,7 +32,7 @@ macro_rules! backend_128 {
         impl<T: Real> Register for $lanes<T> {
             type Block = super::pair::Four<Self>;
             type CostlyBlock = $costly;
-            type Panel = $panel;
+            type HalfPanel = $half_panel;
             const TILE_ROWS: usize = $rows;
 
             #[inline(always)]

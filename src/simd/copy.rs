@@ -29,6 +29,35 @@ pub(crate) fn add_runs<T: Real>(to: &mut [T], from: &[T], runs: Runs) {
     }
 }
 
+/// Moves the rows with these ascending indices to the front of `matrix`. An index is a number in `T`.
+#[inline]
+pub(crate) fn keep_rows<T: Real>(matrix: &mut [T], width: usize, indices: &[T]) {
+    struct KeepRows<'a, T>(&'a mut [T], usize, &'a [T]);
+
+    impl<T: Real> Lanewise<T> for KeepRows<'_, T> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<V: Register<Scalar = T>>(self) {
+            let Self(matrix, width, indices) = self;
+            let (rows, start) = (matrix.len().checked_div(width).unwrap_or(0), matrix.as_mut_ptr());
+            for (to, from) in indices
+                .iter()
+                .map(|index| index.to_count())
+                .enumerate()
+                .filter(|&(to, from)| to < from && from < rows)
+            {
+                // SAFETY: both rows lie within the matrix, and each window ends within its row.
+                for_each_window!(width, |at, window| unsafe {
+                    let values: V = window.read(start.add(from * width + at));
+                    window.write(start.add(to * width + at), values);
+                });
+            }
+        }
+    }
+    run_lanewise(width, KeepRows(matrix, width, indices));
+}
+
 /// Runs that fit both slices.
 struct Fitted<'a, E> {
     to: &'a mut [E],

@@ -41,6 +41,12 @@ impl Backend {
         if self.native.is_some() { native::Token::BYTES / size_of::<T>() } else { 1 }
     }
 
+    /// The lanes of the widest [`Register`].
+    #[inline]
+    pub(super) fn widest<T>(self) -> usize {
+        if self.wide.is_some() { wide::Token::BYTES / size_of::<T>() } else { self.width::<T>() }
+    }
+
     /// This backend, without its wide registers unless `len` values fill one.
     #[inline]
     pub(super) fn fitting<T>(self, len: usize) -> Self {

@@ -22,7 +22,7 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
     let (steps, mut at) = (Steps { out: out.as_mut_ptr(), operands, step }, 0);
     let (mut total, stride) = (V::splat(start), V::FOLD_REGISTERS * V::WIDTH);
     if len >= stride {
-        let mut totals = [total; 8];
+        let mut totals = [total, total, total, total, total, total, total, total];
         while len - at >= stride {
             // SAFETY: this many whole registers remain.
             unroll!(i < V::FOLD_REGISTERS => totals[i] = unsafe { steps.take(totals[i], at + i * V::WIDTH, Whole) });
@@ -88,7 +88,9 @@ impl<T: Real, I: Operands<T, N>, F: Formula<M, N>, const M: usize, const N: usiz
     ) -> V {
         // SAFETY: the caller vouches for the window.
         unsafe {
-            let results = self.step.apply([total; M], self.operands.read(at, window));
+            let mut current = [V::zero(); M];
+            current[0] = total;
+            let results = self.step.apply(current, self.operands.read(at, window));
             unroll!(i < M - 1 => window.write(self.out.add(at), results[i + 1]));
             results[0]
         }

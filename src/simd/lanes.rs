@@ -100,8 +100,8 @@ pub(crate) trait Register: Lanes {
     type Block: Lanes<Scalar = Self::Scalar>;
     /// The same for a long formula, such as `exp`.
     type CostlyBlock: Lanes<Scalar = Self::Scalar>;
-    /// The columns of a register tile.
-    type Panel: Lanes<Scalar = Self::Scalar>;
+    /// Half the columns of a register tile.
+    type HalfPanel: Lanes<Scalar = Self::Scalar>;
     /// The rows of a register tile: 4, 6 or 8.
     const TILE_ROWS: usize;
     /// How many registers a fold accumulates in, 4 or 8, and how many lanes it ends in. Registers of

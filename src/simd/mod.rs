@@ -64,7 +64,7 @@ mod sweep;
 mod threads;
 
 pub(crate) use arm::sqrt;
-pub(crate) use copy::{Runs, add_runs, copy_runs};
+pub(crate) use copy::{Runs, add_runs, copy_runs, keep_rows};
 #[cfg(test)]
 pub(crate) use dispatch::testing;
 pub(crate) use dispatch::{HAS_VECTORS, Kernel, Lanewise, run, run_lanewise};
@@ -74,7 +74,7 @@ pub(crate) use fold::{
 };
 pub(crate) use interleave::{TRANSPOSE_STRIP, deinterleave, interleave, transpose};
 pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
-pub(crate) use operand::{Blend, Operand, Total};
+pub(crate) use operand::{Blend, ColumnSums, Operand, Total};
 pub(crate) use portable::Scalar;
 pub(crate) use product::{Finish, Form, Matrix, multiply};
 pub(crate) use round_trip::round_trip;

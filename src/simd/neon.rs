@@ -4,7 +4,7 @@ use core::arch::aarch64::*;
 use core::marker::PhantomData;
 
 use super::lanes::{Lanes, Register, by_type, operators};
-use super::pair::Four;
+use super::pair::{Four, Pair};
 use super::bits128::backend_128;
 use crate::Real;
 use crate::real::inline_always;
@@ -15,7 +15,7 @@ struct Q<T>(uint32x4_t, PhantomData<T>);
 
 // 24 sums, 4 registers of the panel and a broadcast value fit the 32 registers.
 backend_128! {
-    Q, name: "neon", costly_block: Four<Self>, panel: Four<Self>, tile_rows: 6,
+    Q, name: "neon", costly_block: Four<Self>, half_panel: Pair<Self>, tile_rows: 6,
 
     fn interleave(self, other: Self) -> (Self, Self) {
         (by_type!(vzip1q_f32, vzip1q_f64, self, other), by_type!(vzip2q_f32, vzip2q_f64, self, other))

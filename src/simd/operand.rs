@@ -132,6 +132,28 @@ impl<T: Real> Operand<T> for Total<'_, T> {
     }
 }
 
+/// The sum of each column of a row-major matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct ColumnSums<'a, T> {
+    pub(crate) values: &'a [T],
+    pub(crate) columns: usize,
+}
+
+impl<T: Real> Operand<T> for ColumnSums<'_, T> {
+    inline_always! {
+        fn len(self) -> usize { self.columns }
+
+        unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
+            let (mut total, mut rest) = (V::zero(), self.values);
+            while let Some(row) = rest.split_off(..self.columns) {
+                // SAFETY: the window is within a row.
+                total = total + unsafe { row.read(at, window) };
+            }
+            total
+        }
+    }
+}
+
 /// The sum of any number of slices, each times its weight's share of `total`.
 #[derive(Clone, Copy)]
 pub(crate) struct Blend<'a, T> {

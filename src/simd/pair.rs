@@ -2,6 +2,7 @@
 //! whole block share one range check.
 
 use super::lanes::{Lanes, operators};
+use super::operand::Window;
 use crate::real::inline_always;
 
 #[derive(Clone, Copy)]
@@ -58,20 +59,17 @@ impl<V: Lanes> Lanes for Pair<V> {
 
         unsafe fn load(from: *const V::Scalar) -> Self {
             // SAFETY: the caller vouches for both halves.
-            unsafe { Pair(V::load(from), V::load(from.add(V::WIDTH))) }
+            unsafe { Halves(V::WIDTH).read(from) }
         }
 
         unsafe fn load_flags(from: *const bool) -> Self {
             // SAFETY: the caller vouches for both halves.
-            unsafe { Pair(V::load_flags(from), V::load_flags(from.add(V::WIDTH))) }
+            unsafe { Halves(V::WIDTH).read_flags(from) }
         }
 
         unsafe fn store(self, to: *mut V::Scalar) {
             // SAFETY: the caller vouches for both halves.
-            unsafe {
-                self.0.store(to);
-                self.1.store(to.add(V::WIDTH));
-            }
+            unsafe { Halves(V::WIDTH).write(to, self) }
         }
 
         fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask { Pair(V::both(a.0, b.0), V::both(a.1, b.1)) }
@@ -96,6 +94,32 @@ impl<V: Lanes> Lanes for Pair<V> {
 
         fn product_surely_finite(self, other: Self) -> bool {
             self.0.mul_add(other.0, self.1 * other.1).surely_finite()
+        }
+    }
+}
+
+/// A window whose second half starts this many values after its first, and may overlap it.
+#[derive(Clone, Copy)]
+pub(super) struct Halves(pub(super) usize);
+
+impl<V: Lanes> Window<Pair<V>> for Halves {
+    inline_always! {
+        unsafe fn read(self, from: *const V::Scalar) -> Pair<V> {
+            // SAFETY: the caller vouches for both halves.
+            unsafe { Pair(V::load(from), V::load(from.add(self.0))) }
+        }
+
+        unsafe fn read_flags(self, from: *const bool) -> Pair<V> {
+            // SAFETY: the caller vouches for both halves.
+            unsafe { Pair(V::load_flags(from), V::load_flags(from.add(self.0))) }
+        }
+
+        unsafe fn write(self, to: *mut V::Scalar, lanes: Pair<V>) {
+            // SAFETY: the caller vouches for both halves.
+            unsafe {
+                lanes.0.store(to);
+                lanes.1.store(to.add(self.0));
+            }
         }
     }
 }

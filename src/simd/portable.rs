@@ -3,7 +3,7 @@
 use super::arm::sqrt;
 use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::lanes::{Lanes, Register, Vector, operators};
-use super::pair::Four;
+use super::pair::Pair;
 use crate::Real;
 use crate::real::inline_always;
 
@@ -69,7 +69,7 @@ impl<T: Real> Register for Scalar<T> {
     #[cfg(all(target_arch = "arm", target_abi = "eabi", target_os = "none"))]
     type Block = Self;
     type CostlyBlock = Self;
-    type Panel = Four<Self>;
+    type HalfPanel = Pair<Self>;
     const TILE_ROWS: usize = 4;
 
     inline_always! {

@@ -4,7 +4,6 @@ use core::arch::wasm32::*;
 use core::marker::PhantomData;
 
 use super::lanes::{Lanes, Register, by_type, operators};
-use super::pair::Pair;
 use super::bits128::backend_128;
 use crate::Real;
 use crate::real::inline_always;
@@ -15,7 +14,7 @@ struct V128<T>(v128, PhantomData<T>);
 
 // An engine on x86-64 has about 14 registers to give, so larger tiles and blocks spill.
 backend_128! {
-    V128, name: "simd128", costly_block: Self, panel: Pair<Self>, tile_rows: 4,
+    V128, name: "simd128", costly_block: Self, half_panel: Self, tile_rows: 4,
 
     fn interleave(self, other: Self) -> (Self, Self) {
         (

@@ -96,7 +96,7 @@ pub(crate) fn sweep_costly<T: Real, const M: usize, const N: usize>(
 ) {
     let backend = Backend::detect();
     let whole = Sweep::<_, _, _, M, N, true>::new(outputs, operands, formula);
-    threads::spread(whole.range.clone(), BYTES_PER_THREAD / size_of::<T>(), 64, &|range| {
+    threads::spread(whole.range.clone(), BYTES_PER_THREAD / size_of::<T>(), 64, |range| {
         backend.run_lanewise(Sweep { range, ..whole });
     });
 }

@@ -20,7 +20,7 @@ pub(super) fn spread(
     range: Range<usize>,
     least: usize,
     step: usize,
-    work: &(impl Fn(Range<usize>) + Sync),
+    work: impl Fn(Range<usize>) + Sync,
 ) {
     #[cfg(feature = "rayon")]
     {
@@ -55,7 +55,7 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Lanewise<T>>(
     let Some(rows) = (GROUP_BYTES / size_of::<T>()).checked_div(row) else { return };
     let (group, backend) = ((rows * row).max(row), Backend::detect().for_rows::<T>(row));
     let (len, out) = (out.len().min(input.len()), Shared(out.as_mut_ptr()));
-    spread(0..len, GROUPS_PER_THREAD * GROUP_BYTES / size_of::<T>(), group, &|range| {
+    spread(0..len, GROUPS_PER_THREAD * GROUP_BYTES / size_of::<T>(), group, |range| {
         let (out, mut at) = (&out, range.start);
         while at < range.end {
             let count = group.min(range.end - at);

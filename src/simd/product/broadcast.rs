@@ -9,7 +9,8 @@ use super::{Finish, Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Lanewise;
 use crate::simd::lanes::{Lanes, Register};
-use crate::simd::pair::{Eight, Four};
+use crate::simd::operand::{Whole, Window};
+use crate::simd::pair::{Eight, Four, Halves, Pair};
 use crate::simd::portable::HAS_FPU;
 
 /// Reads `b` where it lies. Needs `b.across == 1`, and at least a register of columns.
@@ -27,7 +28,6 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
-        // One row needs many registers of sums to hide the adder's latency.
         let product = &self.0.clone();
         match product.columns / V::WIDTH {
             8.. if HAS_FPU => by_rows::<Eight<V>>(product),
@@ -44,7 +44,9 @@ fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
         while column < product.columns {
             column = column.min(product.columns - P::WIDTH);
             // SAFETY: the tile is within the result, and `b`'s rows are contiguous.
-            unsafe { tile::<P, 1>(product, product.b.from(0, column), (row, column), false) };
+            unsafe {
+                tile::<P, 1>(product, product.b.from(0, column), (row, column), [Whole; 2], false)
+            };
             column += P::WIDTH;
         }
     }
@@ -56,14 +58,10 @@ impl<T: Real> Lanewise<T> for Direct<'_, T> {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let (product, mut done) = (self.0, 0);
-        while let Some((column, width)) = next_panel::<V>(&mut done, product.columns) {
-            V::enter_lanewise(Panel {
-                product,
-                b: product.b.from(0, column),
-                column,
-                width,
-                resume: false,
-            });
+        while let Some(columns) = Columns::next::<V>(&mut done, product.columns) {
+            let b = View { across: 1, ..product.b }.from(0, columns.start);
+            let b_half = columns.second_half.unwrap_or(0);
+            V::enter_lanewise(Panel { product, columns, b, b_half, resume: false });
         }
     }
 }
@@ -74,15 +72,27 @@ impl<T: Real> Lanewise<T> for Packing<'_, T> {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let (whole, mut done, mut packed) = (self.0, 0, Packed::new());
-        let (packed, most) = (packed.start(), Packed::room::<T>() / V::Panel::WIDTH);
-        while let Some((column, width)) = next_panel::<V>(&mut done, whole.columns) {
+        let (packed, half) = (packed.start::<T>(), V::HalfPanel::WIDTH);
+        let most = Packed::room::<T>() / (2 * half);
+        while let Some(columns) = Columns::next::<V>(&mut done, whole.columns) {
+            let width = if columns.second_half.is_some() { 2 * half } else { V::WIDTH };
             // A deep product goes in layers, and each takes up the sums that the last one stored.
             let mut start = 0;
             loop {
                 let depth = most.min(whole.depth - start);
                 let last = start + depth == whole.depth;
-                // SAFETY: the layer is within `b`, and fits in `packed`.
-                unsafe { pack::<V>(packed, whole.b.from(start, column), depth, width) };
+                for lane in (0..width / V::WIDTH).map(|index| index * V::WIDTH) {
+                    let column = columns.start
+                        + if lane < half {
+                            lane
+                        } else {
+                            lane - half + columns.second_half.unwrap_or(0)
+                        };
+                    // SAFETY: the layer is within `b`, and fits in `packed`.
+                    unsafe {
+                        pack::<V>(packed.add(lane), width, whole.b.from(start, column), depth)
+                    };
+                }
                 let finish = match whole.finish {
                     finish if last => finish,
                     Finish::Bias { bias, .. } => Finish::Bias { bias, relu: false },
@@ -91,7 +101,7 @@ impl<T: Real> Lanewise<T> for Packing<'_, T> {
                 let product =
                     &Product { a: whole.a.from(0, start), depth, finish, ..whole.clone() };
                 let b = View { start: packed, down: width, across: 1 };
-                V::enter_lanewise(Panel { product, b, column, width, resume: start > 0 });
+                V::enter_lanewise(Panel { product, columns, b, b_half: half, resume: start > 0 });
                 if last {
                     break;
                 }
@@ -101,25 +111,42 @@ impl<T: Real> Lanewise<T> for Packing<'_, T> {
     }
 }
 
-/// The start and width of the next panel: a whole one, or one register where that wastes less.
-#[inline(always)]
-fn next_panel<V: Register>(done: &mut usize, columns: usize) -> Option<(usize, usize)> {
-    if *done == columns {
-        return None;
-    }
-    let whole = columns >= V::Panel::WIDTH && 2 * (columns - *done) > V::Panel::WIDTH;
-    let width = if whole { V::Panel::WIDTH } else { V::WIDTH };
-    let start = (*done).min(columns - width);
-    *done = start + width;
-    Some((start, width))
+/// Whether a panel's halves may overlap. In narrow registers, too few shapes would gain to repay the code.
+const fn overlaps<V>() -> bool {
+    size_of::<V>() >= 32
 }
 
-/// `width` columns of the result, from `column` on. `b` starts at them and has contiguous rows.
+/// The columns of a panel: one register, or two halves.
+#[derive(Clone, Copy)]
+struct Columns {
+    start: usize,
+    /// How far after the first it starts. They overlap if the result is narrower than both.
+    second_half: Option<usize>,
+}
+
+impl Columns {
+    /// Two halves, or one register where that wastes less.
+    #[inline(always)]
+    fn next<V: Register>(done: &mut usize, columns: usize) -> Option<Self> {
+        let (half, left) = (V::HalfPanel::WIDTH, columns - *done);
+        if left == 0 {
+            return None;
+        }
+        let halves = left > half && (overlaps::<V>() || columns >= 2 * half);
+        let width = if halves { columns.min(2 * half) } else { V::WIDTH };
+        let start = (*done).min(columns - width);
+        *done = start + width;
+        Some(Self { start, second_half: halves.then(|| width - half) })
+    }
+}
+
+/// Some columns of the result. `b` starts at them, has contiguous rows, and has the second half's
+/// columns `b_half` after the first's.
 struct Panel<'a, T> {
     product: &'a Product<'a, T>,
+    columns: Columns,
     b: View<T>,
-    column: usize,
-    width: usize,
+    b_half: usize,
     resume: bool,
 }
 
@@ -128,25 +155,33 @@ impl<T: Real> Lanewise<T> for Panel<'_, T> {
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
-        if self.width == V::WIDTH { self.descend::<V, V>() } else { self.descend::<V, V::Panel>() }
+        match self.columns.second_half {
+            None => self.descend::<V, V>([Whole; 2]),
+            Some(half) if !overlaps::<V>() || half == V::HalfPanel::WIDTH => {
+                self.descend::<V, Pair<V::HalfPanel>>([Whole; 2])
+            }
+            Some(half) => {
+                self.descend::<V, Pair<V::HalfPanel>>([Halves(self.b_half), Halves(half)])
+            }
+        }
     }
 }
 
 impl<T: Real> Panel<'_, T> {
     #[inline(always)]
-    fn descend<V: Register, P: Lanes<Scalar = T>>(&self) {
+    fn descend<V: Register, P: Lanes<Scalar = T>>(&self, windows: [impl Window<P>; 2]) {
         let product = &self.product.clone();
         let mut row = product.rows.start;
         if const { V::TILE_ROWS == 8 } {
-            self.tiles::<P, 8>(product, &mut row);
+            self.tiles::<P, 8>(product, &mut row, windows);
         } else if const { V::TILE_ROWS == 6 } {
-            self.tiles::<P, 6>(product, &mut row);
+            self.tiles::<P, 6>(product, &mut row, windows);
         }
-        self.tiles::<P, 4>(product, &mut row);
+        self.tiles::<P, 4>(product, &mut row, windows);
         if const { V::WIDTH > 1 } {
-            self.tiles::<P, 2>(product, &mut row);
+            self.tiles::<P, 2>(product, &mut row, windows);
         }
-        self.tiles::<P, 1>(product, &mut row);
+        self.tiles::<P, 1>(product, &mut row, windows);
     }
 
     #[inline(always)]
@@ -154,38 +189,42 @@ impl<T: Real> Panel<'_, T> {
         &self,
         product: &Product<'_, T>,
         row: &mut usize,
+        windows: [impl Window<P>; 2],
     ) {
         while product.rows.end - *row >= ROWS {
-            // SAFETY: `ROWS` rows remain, and the panel is as wide as `P`.
-            unsafe { tile::<P, ROWS>(product, self.b, (*row, self.column), self.resume) };
+            // SAFETY: `ROWS` rows remain, and the windows cover the panel.
+            unsafe {
+                tile::<P, ROWS>(product, self.b, (*row, self.columns.start), windows, self.resume)
+            };
             *row = opaque(*row + ROWS);
         }
     }
 }
 
 /// # Safety
-/// The tile must lie within the result, and `b` must have `depth` contiguous rows of `P::WIDTH`.
+/// The tile must lie within the result, and `b` must have `depth` contiguous rows that hold its window.
 #[inline(always)]
 unsafe fn tile<P: Lanes, const ROWS: usize>(
     product: &Product<'_, P::Scalar>,
     b: View<P::Scalar>,
     (row, column): (usize, usize),
+    [in_b, in_out]: [impl Window<P>; 2],
     resume: bool,
 ) {
     let (mut a, mut b_row) = (product.a.from(row, 0), b.start);
     // SAFETY: the caller vouches for every cell that is read or written.
     unsafe {
         // A repeat expression would be a loop at `opt-level = "s"`.
-        let (mut sums, bias) = ([P::zero(); ROWS], product.bias::<P>(column));
+        let (mut sums, bias) = ([P::zero(); ROWS], product.bias::<P>(column, in_out));
         unroll!(i < ROWS => sums[i] = bias);
         if resume {
-            unroll!(i < ROWS => sums[i] = P::load(product.out.0.add((row + i) * product.columns + column)));
+            unroll!(i < ROWS => sums[i] = in_out.read(product.out.0.add((row + i) * product.columns + column)));
         }
         for _ in 0..product.depth {
-            let lanes = P::load(b_row);
+            let lanes = in_b.read(b_row);
             unroll!(i < ROWS => sums[i] = P::splat(*a.at(i, 0)).mul_add(lanes, sums[i]));
             (a, b_row) = (a.from(0, 1), b_row.wrapping_add(b.down));
         }
-        product.finish(sums, row, column);
+        product.finish(sums, (row, column), in_out);
     }
 }

@@ -1,11 +1,12 @@
 //! Tiles of dot products, in vector registers, for few rows and for thin layers.
 //!
-//! A tile that hangs over an edge repeats the last row or column, and stores only what is inside.
+//! The last tile moves back until it fits. Where a tile is wider than the whole result, it repeats the
+//! last column, and stores only what is inside.
 
 use super::{Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Backend;
-use crate::simd::operand::{Window, for_each_window};
+use crate::simd::operand::{Whole, Window, for_each_window};
 use crate::simd::pair::Four;
 use crate::simd::{Kernel, Lanes, Scalar, Vector};
 
@@ -13,19 +14,16 @@ use crate::simd::{Kernel, Lanes, Scalar, Vector};
 #[inline(always)]
 pub(super) fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
     let Some(token) = backend.native else { return super::scalar_dots::compute(product) };
-    let (rows, columns) = (product.rows.len(), product.columns);
-    if columns < 3 && rows > columns {
-        token.run(Tiling::<T, 8, 1>(product));
-    } else if rows < 3 && columns > 4 {
-        token.run(Tiling::<T, 1, 8>(product));
-    } else if rows < 3 {
-        token.run(Tiling::<T, 1, 4>(product));
-    } else {
-        token.run(Tiling::<T, 3, 4>(product));
+    match (product.rows.len(), product.columns) {
+        (8.., ..3) => token.run(Tiling::<T, 8, 1>(product)),
+        (..3, 8..) if !cfg!(target_family = "wasm") => token.run(Tiling::<T, 1, 8>(product)),
+        (..3, _) => token.run(Tiling::<T, 1, 4>(product)),
+        _ => token.run(Tiling::<T, 3, 4>(product)),
     }
 }
 
-/// Covers a product with tiles of one shape, which has one column or a multiple of four.
+/// Covers a product with tiles of one shape: one column or a multiple of four, and no more rows than
+/// the product has. Only a tile of four columns may be wider than the product.
 struct Tiling<'a, T, const ROWS: usize, const COLUMNS: usize>(&'a Product<'a, T>);
 
 impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, T, ROWS, COLUMNS> {
@@ -36,8 +34,10 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
         let product = &self.0.clone();
         let mut row = product.rows.start;
         while row < product.rows.end {
+            row = row.min(product.rows.end - ROWS);
             let mut column = 0;
             while column < product.columns {
+                column = column.min(product.columns.saturating_sub(COLUMNS));
                 (row, column) = (opaque(row), opaque(column));
                 let tile = Tile::<V, ROWS, COLUMNS>::sum(product, row, column);
                 tile.store(product, row, column);
@@ -63,9 +63,11 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
         let mut tile =
             Self { a: [a.start; ROWS], b: [b.start; COLUMNS], sums: [[V::zero(); COLUMNS]; ROWS] };
         (tile.a[0], tile.b[0]) = (a.at(row, 0), b.at(0, column));
-        let inside = (product.rows.end - row, product.columns - column);
-        unroll!(i < ROWS - 1 => tile.a[i + 1] = tile.a[i].wrapping_add(if i + 1 < inside.0 { a.down } else { 0 }));
-        unroll!(j < COLUMNS - 1 => tile.b[j + 1] = tile.b[j].wrapping_add(if j + 1 < inside.1 { b.across } else { 0 }));
+        unroll!(i < ROWS - 1 => tile.a[i + 1] = tile.a[i].wrapping_add(a.down));
+        unroll!(j < COLUMNS - 1 => {
+            let inside = COLUMNS != 4 || j + 1 < product.columns;
+            tile.b[j + 1] = tile.b[j].wrapping_add(if inside { b.across } else { 0 });
+        });
 
         // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.
         for_each_window!(product.depth, |at, window| unsafe { tile.step(at, window) });
@@ -91,36 +93,31 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
         unroll!(group < ROWS * COLUMNS / 4 => {
             let first = 4 * group;
             let totals = V::sum_each([sums[first], sums[first + 1], sums[first + 2], sums[first + 3]]);
-            let (row, column) = (row + first / COLUMNS, column + first % COLUMNS);
-            let (rows, columns) = (product.rows.end.saturating_sub(row), product.columns.saturating_sub(column));
-            // SAFETY: `rows` and `columns` count what lies within the result from here.
+            let at @ (_, column) = (row + first / COLUMNS, column + first % COLUMNS);
+            // SAFETY: the tile's rows lie within the result, and so do the columns that each window covers.
             unsafe {
-                if COLUMNS == 1 && rows >= 4 {
-                    let ([a, b, c, d], bias) = (totals, product.bias::<Scalar<T>>(column));
-                    product.finish([Scalar(a) + bias, Scalar(b) + bias, Scalar(c) + bias, Scalar(d) + bias], row, column);
-                } else if COLUMNS > 1 && rows > 0 && columns >= 4 {
-                    product.finish([Four::<Scalar<T>>::load(totals.as_ptr()) + product.bias(column)], row, column);
+                if COLUMNS == 1 {
+                    let ([a, b, c, d], bias) = (totals, product.bias::<Scalar<T>>(column, Whole));
+                    product.finish([Scalar(a) + bias, Scalar(b) + bias, Scalar(c) + bias, Scalar(d) + bias], at, Whole);
+                } else if COLUMNS > 4 || product.columns >= 4 {
+                    product.finish([Four::<Scalar<T>>::load(totals.as_ptr()) + product.bias(column, Whole)], at, Whole);
                 } else {
-                    finish_edge(product, totals, (row, column), COLUMNS == 1);
+                    finish_narrow(product, totals, at.0);
                 }
             }
         });
     }
 }
 
-/// Stores those of four sums, in a column or in a row, that lie within the result.
-#[inline]
-fn finish_edge<T: Real>(
-    product: &Product<'_, T>,
-    totals: [T; 4],
-    (row, column): (usize, usize),
-    downward: bool,
-) {
-    for (i, total) in totals.into_iter().enumerate() {
-        let (row, column) = if downward { (row + i, column) } else { (row, column + i) };
-        if row < product.rows.end && column < product.columns {
-            // SAFETY: the cell is within the result.
-            unsafe { product.finish([Scalar(total) + product.bias(column)], row, column) };
-        }
-    }
+/// Stores a row of a result that has under four columns.
+///
+/// # Safety
+/// The row must lie within the result.
+#[cfg_attr(target_family = "wasm", inline(never))]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
+unsafe fn finish_narrow<T: Real>(product: &Product<'_, T>, totals: [T; 4], row: usize) {
+    unroll!(column < 3 => if column < product.columns {
+        // SAFETY: the cell is within the result.
+        unsafe { product.finish([Scalar(totals[column]) + product.bias(column, Whole)], (row, column), Whole) };
+    });
 }

@@ -33,13 +33,13 @@ impl<'a, T: Real> Matrix<'a, T> {
         values: &'a [T],
         columns: usize,
     ) -> Result<Self, Error> {
-        Ok(Self {
-            values,
-            rows: count_rows(argument, values, columns)?,
-            columns,
-            down: columns,
-            across: 1,
-        })
+        // One row is the commonest batch when acting, and needs no division.
+        let rows = if values.len() == columns && columns > 0 {
+            1
+        } else {
+            count_rows(argument, values, columns)?
+        };
+        Ok(Self { values, rows, columns, down: columns, across: 1 })
     }
 
     #[inline]
@@ -61,12 +61,6 @@ impl<'a, T: Real> Matrix<'a, T> {
             columns,
             ..self
         }
-    }
-
-    /// A column of ones, which takes no memory.
-    #[inline]
-    pub(crate) fn ones(rows: usize) -> Self {
-        Self { values: T::ONES, rows, columns: 1, down: 0, across: 1 }
     }
 
     #[inline]

@@ -16,10 +16,11 @@ pub(crate) use matrix::Matrix;
 use matrix::View;
 use pack::Packed;
 
-use super::Lanes;
 use super::dispatch::Backend;
+use super::operand::Window;
 use super::portable::HAS_FPU;
 use super::threads::{self, Shared};
+use super::{HAS_VECTORS, Lanes};
 use crate::error::check_len;
 use crate::memory::area;
 use crate::{Error, Real};
@@ -56,7 +57,9 @@ const COPY_FROM_ROWS: usize = 24;
 const SHALLOW: usize = 2;
 
 /// `out = finish(form(a, b))`, row-major.
-#[inline]
+// Where code size matters little, a small product gains from keeping its arguments in registers.
+#[cfg_attr(target_pointer_width = "64", inline(always))]
+#[cfg_attr(not(target_pointer_width = "64"), inline)]
 pub(crate) fn multiply<T: Real>(
     out: &mut [T],
     form: Form,
@@ -82,10 +85,16 @@ pub(crate) fn multiply<T: Real>(
     let backend = Backend::detect();
     let least = (WORK_PER_THREAD / depth.saturating_mul(columns).max(1)).max(ROW_STEP);
     let out = Shared(out.as_mut_ptr());
-    threads::spread(0..rows, least, ROW_STEP, &|rows| {
-        Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns }
-            .compute(form, backend);
-    });
+    threads::spread(
+        0..rows,
+        least,
+        ROW_STEP,
+        #[inline(always)]
+        |rows| {
+            Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns }
+                .compute(form, backend);
+        },
+    );
     Ok(())
 }
 
@@ -134,7 +143,9 @@ impl<T: Real> Product<'_, T> {
     #[inline(always)]
     fn compute_in_place(&self, backend: Backend) {
         let backend = backend.fitting::<T>(self.columns);
-        if !HAS_FPU || self.rows.len() < 3 || self.depth <= SHALLOW {
+        // One row needs many registers of sums to hide the adder's latency.
+        let long_rows = !HAS_VECTORS || self.columns >= backend.widest::<T>() * 4;
+        if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
             backend.run_lanewise(broadcast::ByRows(self));
         } else {
             backend.run_lanewise(broadcast::Direct(self));
@@ -146,10 +157,10 @@ impl<T: Real> Product<'_, T> {
     /// # Safety
     /// They must lie within the result.
     #[inline(always)]
-    unsafe fn bias<V: Lanes<Scalar = T>>(&self, column: usize) -> V {
+    unsafe fn bias<V: Lanes<Scalar = T>>(&self, column: usize, window: impl Window<V>) -> V {
         match self.finish {
             // SAFETY: `multiply` has checked the bias's length.
-            Finish::Bias { bias, .. } => unsafe { V::load(bias.as_ptr().add(column)) },
+            Finish::Bias { bias, .. } => unsafe { window.read(bias.as_ptr().add(column)) },
             _ => V::zero(),
         }
     }
@@ -162,8 +173,8 @@ impl<T: Real> Product<'_, T> {
     unsafe fn finish<V: Lanes<Scalar = T>, const ROWS: usize>(
         &self,
         mut sums: [V; ROWS],
-        row: usize,
-        column: usize,
+        (row, column): (usize, usize),
+        window: impl Window<V>,
     ) {
         let at = row * self.columns + column;
         // SAFETY: `multiply` has checked the lengths of the result and the gate.
@@ -174,11 +185,11 @@ impl<T: Real> Product<'_, T> {
                     unroll!(i < ROWS => sums[i] = sums[i].at_least(V::zero()))
                 }
                 Finish::Gate(gate) => unroll!(i < ROWS => {
-                    let gate = V::load(gate.as_ptr().add(at + i * self.columns));
+                    let gate = window.read(gate.as_ptr().add(at + i * self.columns));
                     sums[i] = V::select(gate.le(V::zero()), V::zero(), sums[i]);
                 }),
             }
-            unroll!(i < ROWS => sums[i].store(self.out.0.add(at + i * self.columns)));
+            unroll!(i < ROWS => window.write(self.out.0.add(at + i * self.columns), sums[i]));
         }
     }
 }

@@ -28,37 +28,35 @@ impl Packed {
     }
 }
 
-/// Copies `depth` rows of `width` values, from a view whose rows or columns are contiguous.
+/// Copies `depth` rows of one register each, from a view whose rows or columns are contiguous, to rows
+/// that are `stride` apart.
 ///
 /// # Safety
-/// Both sides must be in bounds, the register a vector, and `width` a multiple of its width.
+/// Both sides must be in bounds, and the register a vector.
 #[inline(always)]
 pub(super) unsafe fn pack<V: Register>(
     to: *mut V::Scalar,
+    stride: usize,
     from: View<V::Scalar>,
     depth: usize,
-    width: usize,
 ) {
     let group = 16 / size_of::<V::Scalar>();
-    for column in (0..width / V::WIDTH).map(|index| index * V::WIDTH) {
-        // SAFETY: every cell is above `depth` and left of `width`.
-        unsafe {
-            let (to, from) = (to.add(column), from.from(0, column));
-            if from.across == 1 {
-                for row in 0..depth {
-                    V::load(from.at(row, 0)).store(to.add(row * width));
-                }
-            } else if depth < group {
-                for lane in 0..V::WIDTH {
-                    unroll!(row < 3 => if row < depth { *to.add(row * width + lane) = *from.at(row, lane) });
-                }
-            } else {
-                let mut row = 0;
-                while row < depth {
-                    row = row.min(depth - group);
-                    transpose::<V>(to.add(row * width), width, from.start.add(row), from.across);
-                    row += group;
-                }
+    // SAFETY: every cell is above `depth`, and within a register of the first column.
+    unsafe {
+        if from.across == 1 {
+            for row in 0..depth {
+                V::load(from.at(row, 0)).store(to.add(row * stride));
+            }
+        } else if depth < group {
+            for lane in 0..V::WIDTH {
+                unroll!(row < 3 => if row < depth { *to.add(row * stride + lane) = *from.at(row, lane) });
+            }
+        } else {
+            let mut row = 0;
+            while row < depth {
+                row = row.min(depth - group);
+                transpose::<V>(to.add(row * stride), stride, from.start.add(row), from.across);
+                row += group;
             }
         }
     }

@@ -6,6 +6,7 @@ use super::{Product, opaque};
 use crate::Real;
 use crate::simd::arm;
 use crate::simd::lanes::Lanes;
+use crate::simd::operand::Whole;
 use crate::simd::pair::Four;
 use crate::simd::portable::{HAS_FPU, Scalar};
 
@@ -64,7 +65,7 @@ impl<T: Real, P: Lanes<Scalar = T>, const ROWS: usize> Tile<P, ROWS> {
         let mut lanes = [P::zero(); ROWS];
         // SAFETY: the caller vouches for the rows and columns, and `left` keeps each run within the depth.
         unsafe {
-            let bias = product.bias::<P>(column);
+            let bias = product.bias::<P>(column, Whole);
             unroll!(i < ROWS => bias.store(tile.sums[i].as_mut_ptr()));
             if const { ROWS == 1 && P::WIDTH == 4 && arm::loads_runs::<T>() } {
                 let done =
@@ -75,7 +76,7 @@ impl<T: Real, P: Lanes<Scalar = T>, const ROWS: usize> Tile<P, ROWS> {
             }
             tile.advance::<1>();
             unroll!(i < ROWS => lanes[i] = P::load(tile.sums[i].as_ptr()));
-            product.finish(lanes, row, column);
+            product.finish(lanes, (row, column), Whole);
         }
     }
 
