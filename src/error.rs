@@ -134,6 +134,13 @@ impl Domain {
 
     #[inline]
     pub(crate) fn check_all<T: Real>(self, argument: &'static str, all: &[T]) -> Result<(), Error> {
+        // A loop that never leaves early is one that the compiler can vectorise.
+        if cfg!(target_pointer_width = "64")
+            && all.len() >= 16
+            && all.iter().fold(true, |sound, &value| sound & self.contains(value))
+        {
+            return Ok(());
+        }
         all.iter().try_for_each(|&value| self.check(argument, value))
     }
 }

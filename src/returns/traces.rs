@@ -38,8 +38,8 @@ pub(crate) fn estimate_advantages<T: Real, Flag>(
 ) where
     for<'a> &'a [Flag]: Operand<T>,
 {
-    // A stretch stays in cache through its three sweeps.
-    const STRETCH: usize = 512;
+    // A stretch stays in cache through its three sweeps, and is long enough for the prefetcher to follow.
+    const STRETCH: usize = 4096;
     let (mut end, mut later) = (advantages.len(), T::ZERO);
     while end > 0 {
         let start = end.saturating_sub(STRETCH);

@@ -5,9 +5,9 @@
 use super::lanes::{Lanes, Register};
 use crate::real::Float;
 
-/// Makes a backend of a lane type and its `interleave`, for a target that always has it.
+/// Makes a backend of a lane type and its own methods of [`Register`], for a target that always has it.
 macro_rules! backend_128 {
-    ($lanes:ident, name: $name:literal, costly_block: $costly:ty, half_panel: $half_panel:ty, tile_rows: $rows:literal, $interleave:item) => {
+    ($lanes:ident, name: $name:literal, costly_block: $costly:ty, half_panel: $half_panel:ty, tile_rows: $rows:literal, $($method:item)+) => {
         use super::dispatch::{AsKernel, Kernel, Lanewise};
         use super::{Vector, bits128};
 
@@ -45,8 +45,7 @@ macro_rules! backend_128 {
                 bits128::reduce(self, combine)
             }
 
-            #[inline(always)]
-            $interleave
+            $(#[inline(always)] $method)+
         }
 
         impl<T: Real> Vector for $lanes<T> {

@@ -126,13 +126,14 @@ pub(crate) trait Register: Lanes {
     /// `count` values must be readable.
     #[inline(always)]
     unsafe fn load_first(from: *const Self::Scalar, count: usize) -> Self {
-        // SAFETY: the caller vouches for `count` values.
+        let mut lanes = [Self::Scalar::ZERO; 8];
+        // SAFETY: the caller vouches for `count`, and `unroll` checks that the array covers a register.
         unsafe {
             if Self::WIDTH == 1 || count == Self::WIDTH {
-                Self::load(from)
-            } else {
-                load_some(from, count)
+                return Self::load(from);
             }
+            unroll!(lane < Self::WIDTH - 1 => if lane < count { lanes[lane] = *from.add(lane) });
+            Self::load(lanes.as_ptr())
         }
     }
 
@@ -140,13 +141,14 @@ pub(crate) trait Register: Lanes {
     /// `count` values, from 1 to `WIDTH`, must be writable.
     #[inline(always)]
     unsafe fn store_first(self, to: *mut Self::Scalar, count: usize) {
-        // SAFETY: the caller vouches for `count` values.
+        let mut lanes = [Self::Scalar::ZERO; 8];
+        // SAFETY: as for `load_first`.
         unsafe {
             if Self::WIDTH == 1 || count == Self::WIDTH {
-                self.store(to)
-            } else {
-                store_some(self, to, count)
+                return self.store(to);
             }
+            self.store(lanes.as_mut_ptr());
+            unroll!(lane < Self::WIDTH - 1 => if lane < count { *to.add(lane) = lanes[lane] });
         }
     }
 
@@ -188,29 +190,6 @@ pub(crate) trait Vector: Register {
     fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
     /// The sum of the lanes of each vector.
     fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
-}
-
-/// For backends with no masked load. A WebAssembly module keeps one copy, since its size matters.
-#[cfg_attr(target_family = "wasm", inline(never))]
-#[cfg_attr(not(target_family = "wasm"), inline(always))]
-unsafe fn load_some<V: Lanes>(from: *const V::Scalar, count: usize) -> V {
-    let mut lanes = [V::Scalar::ZERO; 8];
-    // SAFETY: the caller vouches for `count`, and `unroll` checks that the array covers a register.
-    unsafe {
-        unroll!(lane < V::WIDTH - 1 => if lane < count { lanes[lane] = *from.add(lane) });
-        V::load(lanes.as_ptr())
-    }
-}
-
-#[cfg_attr(target_family = "wasm", inline(never))]
-#[cfg_attr(not(target_family = "wasm"), inline(always))]
-unsafe fn store_some<V: Lanes>(values: V, to: *mut V::Scalar, count: usize) {
-    let mut lanes = [V::Scalar::ZERO; 8];
-    // SAFETY: as for `load_some`.
-    unsafe {
-        values.store(lanes.as_mut_ptr());
-        unroll!(lane < V::WIDTH - 1 => if lane < count { *to.add(lane) = lanes[lane] });
-    }
 }
 
 /// `a + b` as rounded, and what the rounding lost.

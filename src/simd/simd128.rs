@@ -16,6 +16,34 @@ struct V128<T>(v128, PhantomData<T>);
 backend_128! {
     V128, name: "simd128", costly_block: Self, half_panel: Self, tile_rows: 4,
 
+    unsafe fn load_first(from: *const T, count: usize) -> Self {
+        // SAFETY: each arm reads the words that the caller vouches for.
+        let bits = unsafe {
+            match count * size_of::<T>() / 4 {
+                4.. => v128_load(from.cast()),
+                3 => v128_load32_lane::<2>(v128_load64_zero(from.cast()), from.add(2).cast()),
+                2 => v128_load64_zero(from.cast()),
+                _ => v128_load32_zero(from.cast()),
+            }
+        };
+        Self(bits, PhantomData)
+    }
+
+    unsafe fn store_first(self, to: *mut T, count: usize) {
+        // SAFETY: each arm writes the words that the caller vouches for.
+        unsafe {
+            match count * size_of::<T>() / 4 {
+                4.. => v128_store(to.cast(), self.0),
+                3 => {
+                    v128_store64_lane::<0>(self.0, to.cast());
+                    v128_store32_lane::<2>(self.0, to.add(2).cast());
+                }
+                2 => v128_store64_lane::<0>(self.0, to.cast()),
+                _ => v128_store32_lane::<0>(self.0, to.cast()),
+            }
+        }
+    }
+
     fn interleave(self, other: Self) -> (Self, Self) {
         (
             by_type!(i32x4_shuffle::<0, 4, 1, 5>, i64x2_shuffle::<0, 2>, self, other),

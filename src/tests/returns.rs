@@ -12,7 +12,7 @@ test_everywhere!(
 
 fn estimates_match_their_definitions<T: Real>() {
     let mut rng = rng(14);
-    for len in lengths() {
+    for len in lengths().chain([8_200]) {
         let place = PLACES[len % 4];
         let inputs = [(); 4].map(|()| Guarded::new(&uniform::<T>(len, 1.0, &mut rng), place));
         let [terminated, truncated] = [(); 2].map(|()| {
