@@ -104,12 +104,7 @@ impl<'a, T: Real> StateDict<'a, T> {
         if model.algorithm != self.algorithm {
             return Err(Cause::Mismatch("algorithm").into());
         }
-        if model
-            .parts
-            .iter()
-            .filter_map(Part::network)
-            .any(|mlp| mlp.hidden.activation != self.activation)
-        {
+        if !all_use(&model.parts, self.activation) {
             return Err(Cause::Mismatch("activation").into());
         }
         let (algorithm, parts) = (self.algorithm, model.parts);
@@ -217,11 +212,7 @@ struct Export<'m, 'a, T>(&'m Model<'a, T>);
 impl<T: Real> Document<T> for Export<'_, '_, T> {
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
         let Model { algorithm, parts, weights, targets, .. } = self.0;
-        if parts
-            .iter()
-            .filter_map(Part::network)
-            .any(|mlp| mlp.hidden.activation != self.activation())
-        {
+        if !all_use(parts, self.activation()) {
             return Err(
                 Cause::Unsupported("an actor and a critic with different activations").into()
             );
@@ -246,6 +237,11 @@ impl<T> Export<'_, '_, T> {
     fn activation(&self) -> Activation {
         self.0.parts[0].network().map_or(Activation::Identity, |mlp| mlp.hidden.activation)
     }
+}
+
+/// SB3 has one activation for all of a policy's networks.
+fn all_use(parts: &Parts<'_>, activation: Activation) -> bool {
+    parts.iter().filter_map(Part::network).all(|mlp| mlp.hidden.activation == activation)
 }
 
 const LOG_STD: &str = "log_std";

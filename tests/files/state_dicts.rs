@@ -5,7 +5,7 @@ use policy_kernels::learn::{Algorithm, Shape};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Hidden, Sequential};
 use policy_kernels::normalizer::{Config, Statistics};
-use policy_kernels::safetensors::{Error, File};
+use policy_kernels::safetensors::{Document, Error, File};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, serialize};
 
@@ -104,6 +104,14 @@ fn an_export_holds_exactly_the_tensors_that_sb3_wrote() {
             "{kind}"
         );
     }
+}
+
+#[test]
+fn networks_with_different_activations_are_not_exported() {
+    let relu = Shape::new(3, 2, Hidden::new(&[4], Activation::Relu), 4);
+    let mixed = Shape { critic: Hidden::new(&[4], Activation::Tanh), ..relu };
+    let mut learner = agent::<f32>("sac", mixed, None, 0);
+    assert_says("different activations", learner.model().state_dict().byte_len());
 }
 
 #[test]
