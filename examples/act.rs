@@ -124,18 +124,13 @@ fn numbers<'a>(words: impl Iterator<Item = &'a str>) -> Outcome<Vec<f32>> {
         .collect()
 }
 
+fn choose<C: Copy>(text: &str, choices: &[C], name: fn(C) -> &'static str) -> Outcome<C> {
+    let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text));
+    let names: Vec<_> = choices.iter().copied().map(name).collect();
+    Ok(found.ok_or_else(|| format!("expected one of {}, found {text:?}", names.join(", ")))?)
+}
+
 fn parse_arguments() -> Outcome<Arguments> {
-    fn choose<C: Copy>(
-        text: &str,
-        choices: &[C],
-        name: fn(C) -> &'static str,
-    ) -> Outcome<Option<C>> {
-        let found = choices.iter().copied().find(|&choice| name(choice).eq_ignore_ascii_case(text));
-        let names: Vec<_> = choices.iter().copied().map(name).collect();
-        found
-            .map(Some)
-            .ok_or(format!("expected one of {}, found {text:?}", names.join(", ")).into())
-    }
     let mut arguments = Arguments::default();
     common::parse_arguments(USAGE, |name, value| {
         let mut text = || -> Outcome<String> { Ok(value()?.string()?) };
@@ -143,18 +138,12 @@ fn parse_arguments() -> Outcome<Arguments> {
         match name {
             "" if arguments.path.is_none() => arguments.path = Some(value()?.into()),
             "algorithm" => {
-                arguments.algorithm = choose(
-                    &text()?,
-                    &[Algorithm::Sac, Algorithm::Td3, Algorithm::Ppo, Algorithm::Dqn],
-                    Algorithm::name,
-                )?
+                let choices = [Algorithm::Sac, Algorithm::Td3, Algorithm::Ppo, Algorithm::Dqn];
+                arguments.algorithm = Some(choose(&text()?, &choices, Algorithm::name)?);
             }
             "activation" => {
-                arguments.activation = choose(
-                    &text()?,
-                    &[Activation::Relu, Activation::Tanh, Activation::Sigmoid],
-                    Activation::name,
-                )?
+                let choices = [Activation::Relu, Activation::Tanh, Activation::Sigmoid];
+                arguments.activation = Some(choose(&text()?, &choices, Activation::name)?);
             }
             "low" => arguments.low = list(text()?)?,
             "high" => arguments.high = list(text()?)?,

@@ -21,8 +21,8 @@ pub trait Agent<T: 'static> {
         outcome: Outcome<'_, T>,
         rng: &mut Random,
     ) -> Result<(), Error>;
-    /// Returns whether an update was due.
-    fn learn(&mut self, rng: &mut Random) -> Result<bool, Error>;
+    /// Updates, if an update is due.
+    fn learn(&mut self, rng: &mut Random) -> Result<(), Error>;
 }
 
 /// A learner must not count on memory that is zeroed.
@@ -151,9 +151,9 @@ macro_rules! agents {
                 live(self, observation, outcome, rng)
             }
 
-            fn learn(&mut self, rng: &mut Random) -> Result<bool, Error> {
+            fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
                 let is_due: fn(&$store) -> bool = $due;
-                if is_due(&self.1) { self.0.update(&mut self.1, rng).map(|_| true) } else { Ok(false) }
+                if is_due(&self.1) { self.0.update(&mut self.1, rng).map(drop) } else { Ok(()) }
             }
         }
     )*};
