@@ -97,21 +97,12 @@ impl<'a> Work<'a> {
             [self.a.len(), self.b.len()],
         );
         // What a call has learned about stalls and steps holds only for its own problem.
-        *self.state = if warm && old.fingerprint == fingerprint {
-            State { shape, mass: problem.a.mass, passes: 0, stage, ..*old }
-        } else {
+        if !warm || old.fingerprint != fingerprint {
             let (stage_tolerance, patience, radius) = (STAGE_TOLERANCE, PATIENCE, RADII.0);
-            State {
-                shape,
-                mass: problem.a.mass,
-                fingerprint,
-                stage,
-                stage_tolerance,
-                patience,
-                radius,
-                ..State::EMPTY
-            }
-        };
+            *self.state = State { fingerprint, stage_tolerance, patience, radius, ..State::EMPTY };
+        }
+        let state = &mut *self.state;
+        (state.shape, state.mass, state.stage, state.passes) = (shape, problem.a.mass, stage, 0);
         if !warm {
             self.g.fill(0);
         }

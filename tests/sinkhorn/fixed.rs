@@ -1,13 +1,12 @@
 //! The fixed-point Sinkhorn solver, against the `f64` one. Tests build with overflow checks, so a
 //! silent wrap would fail them.
 
-mod support;
-
 use policy_kernels::sinkhorn::fixed::{FORBIDDEN, ONE, Options, Sinkhorn};
 use policy_kernels::{Error, sinkhorn};
 use rand::RngExt;
-use support::transport::{Problem, distance};
-use support::{assert_refused, rng};
+
+use crate::support::transport::{Problem, distance};
+use crate::support::{assert_refused, rng};
 
 fn quantize(values: &[f64]) -> Vec<i32> {
     values.iter().map(|value| (value * 65_536.0).round() as i32).collect()
@@ -186,6 +185,7 @@ fn quantised_masses_are_accepted_and_bad_input_is_not() {
     );
     assert_refused("kernel", solver.balance(&[1, 1, -1, 1], &half, &half, &options));
     assert_refused("a", solver.balance(&[1, 1, 0, 0], &half, &half, &options));
+    assert_refused("a", solver.balance(&[1, 0, 0, 1], &half, &[ONE, 0], &options));
     assert_refused("b", solver.solve(&[0, FORBIDDEN, 0, FORBIDDEN], &half, &half, ONE, &options));
     assert_refused(
         "tolerance",
@@ -194,9 +194,32 @@ fn quantised_masses_are_accepted_and_bad_input_is_not() {
     let mut plan = [0; 4];
     solver.solution().unwrap().plan(&mut plan).unwrap();
     assert_eq!(plan, [16_384; 4]);
+    assert_eq!(format!("{solver:?}"), "Sinkhorn { shape: [2, 2], .. }");
 
     let infeasible = solver.balance(&[1, 0, 0, 1], &[3 * ONE / 4, ONE / 4], &half, &options);
     assert!(
         matches!(infeasible, Err(Error::NotConverged { passes: 1_000, residual }) if (f64::from(residual) - 0.5).abs() < 1e-3)
     );
+}
+
+/// The arithmetic is exact, so any change to the choice of steps shows in these counts. One that lowers
+/// them is welcome.
+#[test]
+fn passes_are_as_recorded() {
+    let (mut solver, mut rng, mut passes) = (Sinkhorn::<12, 12>::new(), rng(4), [0; 2]);
+    for round in 0..600 {
+        let (rows, columns) = (rng.random_range(2..=12), rng.random_range(11..=12));
+        let cost: Vec<i32> = (0..rows * columns).map(|_| rng.random_range(0..ONE)).collect();
+        let mut weights = |count| -> Vec<i32> {
+            let mut weights: Vec<i32> =
+                (1..count).map(|_| ONE >> rng.random_range(4..14)).collect();
+            weights.push(ONE - weights.iter().sum::<i32>());
+            weights
+        };
+        let (a, b) = (weights(rows), weights(columns));
+        let options = Options { warm_start: round % 2 == 1, ..Options::default() };
+        passes[round % 2] +=
+            solver.solve(&cost, &a, &b, [7, 66, 655][round % 3], &options).unwrap().passes();
+    }
+    assert_eq!(passes, [15_423, 18_417]);
 }

@@ -1,16 +1,12 @@
-//! The floating-point Sinkhorn solver.
-
-mod support;
+//! The plans that the float solver finds, and the problems that it refuses.
 
 use policy_kernels::Error;
-use policy_kernels::sinkhorn::{
-    Imitation, Options, Sinkhorn, Solution, column_residual, cost, row_residual,
-};
+use policy_kernels::sinkhorn::{Options, Sinkhorn, column_residual, cost, row_residual};
 use rand::RngExt;
-use support::transport::{Problem, distance, marginals};
-use support::{Number, assert_close, assert_refused, fixture, narrow, numbers, rng, widen};
 
-const INF: f64 = f64::INFINITY;
+use crate::support::transport::{Problem, distance};
+use crate::support::{Number, assert_close, assert_refused, fixture, narrow, numbers, rng, widen};
+use crate::{INF, Solver, checked_plan, in_both_precisions, plan_of, solve, tolerance};
 
 in_both_precisions!(
     known_cases_are_right,
@@ -20,50 +16,9 @@ in_both_precisions!(
     extreme_costs_and_masses_give_the_same_plan,
     mass_crosses_a_huge_cost_when_it_must,
     infeasible_problems_are_named,
-    resuming_changes_no_bit,
-    warm_starts_save_passes_and_survive_a_cap,
     plain_iterations_follow_the_textbook,
     bad_input_is_refused_and_changes_nothing,
-    free_residuals_measure_any_scaling,
-    imitation_rewards_are_row_costs,
 );
-
-type Solver<T> = Sinkhorn<T, 64, 48>;
-
-fn tolerance<T>() -> f64 {
-    if size_of::<T>() == 4 { 1e-5 } else { 1e-9 }
-}
-
-fn plan_of<T: Number>(solution: &Solution<'_, T>, len: usize) -> Vec<f64> {
-    let mut plan = vec![T::zero(); len];
-    solution.plan(&mut plan).unwrap();
-    widen(&plan)
-}
-
-fn solve<'s, T: Number>(
-    solver: &'s mut Solver<T>,
-    problem: &Problem,
-    options: &Options,
-) -> Result<Solution<'s, T>, Error> {
-    solver.solve(
-        &narrow(&problem.cost),
-        &narrow(&problem.a),
-        &narrow(&problem.b),
-        T::from_f64(problem.epsilon),
-        options,
-    )
-}
-
-/// Solves with default options, and rechecks the plan's marginals in `f64`.
-#[track_caller]
-fn checked_plan<T: Number>(problem: &Problem) -> Vec<f64> {
-    let mut solver = Solver::<T>::new();
-    let solution = solve(&mut solver, problem, &Options::default())
-        .unwrap_or_else(|error| panic!("{error}: {problem:?}"));
-    let plan = plan_of(&solution, problem.cost.len());
-    assert!(problem.marginal_error(&plan) <= tolerance::<T>(), "{problem:?}");
-    plan
-}
 
 fn known_cases_are_right<T: Number>() {
     let mut solver = Solver::<T>::new();
@@ -269,56 +224,6 @@ fn infeasible_problems_are_named<T: Number>() {
     }
 }
 
-fn resuming_changes_no_bit<T: Number>() {
-    let (mut solver, mut rng) = (Solver::<T>::new(), rng(5));
-    for round in 0..60 {
-        let problem = Problem::random(16, &mut rng);
-        let (options, cost) = (
-            Options { max_passes: 1 + round % 3, ..Options::default() },
-            narrow::<T>(&problem.cost),
-        );
-        let mut result = solve(&mut solver, &problem, &options).map(drop);
-        let mut calls = 1;
-        while let Err(Error::NotConverged { passes, residual }) = result {
-            assert_eq!(passes, calls * options.max_passes);
-            let error = problem.marginal_error(&plan_of(&solver.solution().unwrap(), cost.len()));
-            assert!((error - f64::from(residual)).abs() < tolerance::<T>());
-            (result, calls) = (solver.resume(&cost, &options).map(drop), calls + 1);
-        }
-        assert_eq!(plan_of(&solver.solution().unwrap(), cost.len()), checked_plan::<T>(&problem));
-    }
-}
-
-fn warm_starts_save_passes_and_survive_a_cap<T: Number>() {
-    let (mut solver, mut rng) = (Solver::<T>::new(), rng(6));
-    let (mut cold_passes, mut warm_passes) = (0, 0);
-    for round in 0..60 {
-        let mut problem =
-            Problem { epsilon: [0.003, 0.05][round % 2], ..Problem::random(16, &mut rng) };
-        cold_passes += solve(&mut solver, &problem, &Options::default()).unwrap().passes();
-        problem.cost.iter_mut().for_each(|cost| *cost += 1e-5 * rng.random::<f64>());
-        warm_passes +=
-            solve(&mut solver, &problem, &Options { warm_start: true, ..Options::default() })
-                .unwrap()
-                .passes();
-
-        let (mut solver, options) = (
-            Solver::<T>::new(),
-            Options { warm_start: true, max_passes: [12, 1][round % 2], tolerance: Some(1e-4) },
-        );
-        (0..20_000)
-            .find(|_| solve(&mut solver, &problem, &options).is_ok())
-            .expect("each call makes progress");
-        assert!(
-            distance(
-                &plan_of(&solver.solution().unwrap(), problem.cost.len()),
-                &checked_plan::<f64>(&problem)
-            ) < 2e-3
-        );
-    }
-    assert!(2 * warm_passes < cold_passes, "{warm_passes} against {cold_passes}");
-}
-
 fn plain_iterations_follow_the_textbook<T: Number>() {
     let (mut solver, mut rng) = (Solver::<T>::new(), rng(7));
     let log_sum = |terms: Vec<f64>| {
@@ -403,6 +308,7 @@ fn bad_input_is_refused_and_changes_nothing<T: Number>() {
     assert_refused("matrix", solver.resume(&half, &options));
     assert_refused("cost", solver.resume(&narrow(&[f64::NAN; 4]), &options));
 
+    assert_eq!(format!("{solver:?}"), "Sinkhorn { shape: [2, 2], .. }");
     let solution = solver.solution().unwrap();
     assert_eq!(plan_of(&solution, 4), before);
     assert_refused("out", solution.plan(&mut [T::zero(); 5]));
@@ -410,55 +316,4 @@ fn bad_input_is_refused_and_changes_nothing<T: Number>() {
     assert_refused("cost", solution.transport_cost(&half));
     assert_refused("g", solution.potentials(&mut [T::zero(); 2], &mut []));
     assert_refused("u", solution.scalings(&mut [], &mut [T::zero(); 2]));
-}
-
-fn free_residuals_measure_any_scaling<T: Number>() {
-    let mut rng = rng(8);
-    let mut draw =
-        |len| (0..len).map(|_| f64::from(rng.random_range(0..8)) / 4.0).collect::<Vec<_>>();
-    let [kernel, u, v, a, b] = [5 * 70, 5, 70, 5, 70].map(&mut draw);
-    let plan: Vec<f64> =
-        kernel.iter().enumerate().map(|(at, entry)| u[at / 70] * entry * v[at % 70]).collect();
-    let (rows, columns) = marginals(&plan, 70);
-    let expected = [
-        distance(&rows, &a) / a.iter().sum::<f64>(),
-        distance(&columns, &b) / b.iter().sum::<f64>(),
-    ];
-    let residuals = |[kernel, u, v, a, b]: &[Vec<T>; 5]| {
-        [row_residual(kernel, u, v, a).unwrap(), column_residual(kernel, u, v, b).unwrap()]
-    };
-    let inputs = [kernel, u, v, a, b].map(|values| narrow::<T>(&values));
-    assert_close(&residuals(&inputs), &expected, 1e-6);
-    for poisoned in 0..5 {
-        let mut inputs = inputs.clone();
-        inputs[poisoned][3] = T::from_f64(f64::NAN);
-        assert_eq!(
-            residuals(&inputs).map(|residual| residual.into().is_nan()),
-            [poisoned != 4, poisoned != 3]
-        );
-    }
-    assert_refused("kernel", row_residual(&inputs[1], &inputs[1], &inputs[2], &inputs[3]));
-    assert_refused("b", column_residual(&inputs[0], &inputs[1], &inputs[2], &inputs[3]));
-}
-
-fn imitation_rewards_are_row_costs<T: Number>() {
-    // A rollout of three steps against 40 copies of two poses: along the first, across both, at rest.
-    let (rollout, demonstration) = (
-        narrow::<T>(&[2.0, 0.0, 0.0, 5.0, 0.0, 0.0]),
-        narrow::<T>(&[1.0, 0.0, -3.0, 0.0].repeat(20)),
-    );
-    let (mut cost, mut rewards) = (vec![T::zero(); 120], [T::zero(); 3]);
-    cost::cosine(&mut cost, &rollout, &demonstration, 2).unwrap();
-    assert_close(&cost, &[[0.0, 2.0].repeat(20), vec![1.0; 80]].concat(), 1e-6);
-    let (mut solver, settings) =
-        (Solver::<T>::new(), Imitation { scale: T::from_f64(6.0), ..Imitation::default() });
-    solver.imitation_rewards(&mut rewards, &cost, &settings).unwrap();
-    assert_close(&rewards, &[0.0, -2.0, -2.0], 1e-5);
-    assert_refused("cost", solver.imitation_rewards(&mut rewards, &cost[1..], &settings));
-    assert_refused("out", cost::squared_distance(&mut rewards, &rollout, &demonstration, 2));
-    assert_refused("x", cost::cosine(&mut cost, &narrow(&[INF; 6]), &demonstration, 2));
-
-    let far = narrow::<T>(&[[1e4; 11], [1e4 + 0.5; 11]].concat());
-    cost::squared_distance(&mut cost[..4], &far, &far, 11).unwrap();
-    assert_eq!(widen(&cost[..4]), [0.0, 2.75, 2.75, 0.0]);
 }
