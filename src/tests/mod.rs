@@ -25,6 +25,7 @@ mod elementwise;
 mod gradients;
 mod layout;
 mod linalg;
+mod losses;
 mod optimizers;
 mod returns;
 mod same_bits;

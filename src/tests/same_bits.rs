@@ -3,7 +3,7 @@
 use super::support::*;
 use crate::linalg::{Activation, Dense};
 use crate::simd::testing::on_every_backend;
-use crate::{math, priority};
+use crate::{math, nn, priority};
 
 /// The results of kernels that use wide registers or threads, on inputs long enough for both.
 fn results<T: Real>() -> Vec<u64> {
@@ -17,7 +17,19 @@ fn results<T: Real>() -> Vec<u64> {
         kernel(&mut out, &x).unwrap();
         all.extend(bits(&out));
     }
-    for [batch, inputs, outputs] in [[450, 301, 203], [20, 11, 37], [1, 64, 70], [1_001, 3, 290]] {
+    let small: Vec<T> = x.iter().take(2_000).map(|&x| x * T::of(0.01)).collect();
+    for len in lengths().skip(1) {
+        let (out, x, y) = (&mut out[..len], &small[..len], &small[7..7 + len]);
+        let loss = nn::huber(out, x, y, T::ONE).unwrap();
+        all.extend(bits(&[loss, nn::clip_gradient_norm(out, T::of(0.01)).unwrap()]));
+        math::log_softmax(out, x, len).unwrap();
+        all.extend(bits(out));
+        math::softmax_backward(out, x, y, len).unwrap();
+        all.extend(bits(out));
+    }
+    for [batch, inputs, outputs] in
+        [[450, 301, 203], [20, 11, 37], [20, 37, 19], [1, 64, 70], [1_001, 3, 290]]
+    {
         let (weights, bias) = (&x[..inputs * outputs], &x[..outputs]);
         let (layer, input, delta) =
             (Dense::new(weights, bias).unwrap(), &x[..batch * inputs], &x[..batch * outputs]);

@@ -200,6 +200,16 @@ fn quantised_masses_are_accepted_and_bad_input_is_not() {
     assert!(
         matches!(infeasible, Err(Error::NotConverged { passes: 1_000, residual }) if (f64::from(residual) - 0.5).abs() < 1e-3)
     );
+    assert!(solver.solution().unwrap().residual().abs_diff(ONE / 2) <= 1);
+}
+
+#[test]
+fn the_transport_cost_is_rounded_to_the_nearest_step() {
+    let mut solver = Sinkhorn::<1, 1>::new();
+    for (mass, cost, expected) in [(ONE / 4, 5, 1), (ONE / 4, 7, 2), (ONE / 4, -7, -2)] {
+        let solution = solver.solve(&[cost], &[mass], &[mass], ONE, &Options::default()).unwrap();
+        assert_eq!(solution.transport_cost(&[cost]), Ok(expected));
+    }
 }
 
 /// The arithmetic is exact, so any change to the choice of steps shows in these counts. One that lowers
