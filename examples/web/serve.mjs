@@ -30,7 +30,8 @@ if (realpathSync(process.argv[1]) === here("serve.mjs")) {
   try {
     console.log(`Open ${(await serve(Number(process.argv[2] ?? 8000))).url}`);
   } catch (error) {
-    console.error(`error: ${error.message}\nusage: node serve.mjs [PORT]`);
+    console.error(`error: ${error.message}`);
+    if (error.code === "ERR_SOCKET_BAD_PORT") console.error("usage: node serve.mjs [PORT]");
     process.exitCode = 1;
   }
 }
