@@ -69,7 +69,8 @@ pub(crate) trait Lanes:
         /// a power of two, where `f` counts the fraction's bits, and the result must be a normal number.
         fn two_to_eighths(self) -> Option<Self> { None }
 
-        /// The larger magnitude, on a backend that has an instruction for it. It may skip a NaN.
+        /// The larger magnitude, on a backend that has an instruction for it. Beside a NaN, it is
+        /// either that NaN or the other lane's magnitude.
         fn larger_size(self, _other: Self) -> Option<Self> { None }
 
         /// Whether no lane is beyond `±bound`, a constant. A NaN may count either way.

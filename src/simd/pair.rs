@@ -85,7 +85,8 @@ impl<V: Lanes> Lanes for Pair<V> {
 
         fn none_beyond(self, bound: Self) -> bool {
             match self.0.larger_size(self.1) {
-                Some(size) => size.none_beyond(bound.0),
+                // One level only: a second could skip a NaN that has already replaced a number.
+                Some(size) => V::all(size.le(bound.0)),
                 None => Self::all(self.abs().le(bound)),
             }
         }

@@ -10,6 +10,7 @@ test_everywhere!(
     blends_match_their_formulas,
     rewards_and_priorities_match_their_formulas,
     blends_are_exact_where_promised,
+    a_nan_hides_no_neighbour_from_a_range_check,
     known_values_are_right,
     bad_arguments_are_refused,
 );
@@ -82,6 +83,24 @@ fn functions_match_std<T: Real>() {
     both((math::sigmoid, math::sigmoid_in_place), sigmoid);
     both((math::tanh, math::tanh_in_place), f64::tanh);
     both((math::softplus, math::softplus_in_place), |x| x.exp().ln_1p());
+}
+
+fn a_nan_hides_no_neighbour_from_a_range_check<T: Real>() {
+    let signalling = T::from_bits(T::INFINITY.to_bits() + 1);
+    let kernels =
+        [math::exp_in_place, math::sigmoid_in_place, math::softplus_in_place, math::ln_in_place];
+    for (kernel, nan) in
+        kernels.into_iter().flat_map(|kernel| [(kernel, T::NAN), (kernel, signalling)])
+    {
+        for (at, far) in (1..64).flat_map(|at| [(at, T::of(1e3)), (at, T::of(-1e3))]) {
+            let mut together = [T::ONE; 64];
+            (together[0], together[at]) = (nan, far);
+            let mut alone = together;
+            alone.chunks_mut(1).for_each(kernel);
+            kernel(&mut together);
+            assert_eq!(bits(&together), bits(&alone), "{far} at {at}");
+        }
+    }
 }
 
 fn backward_kernels_match_their_formulas<T: Real>() {
