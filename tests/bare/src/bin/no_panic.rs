@@ -201,8 +201,17 @@ fn learners<T: Real>() {
         Model::<T>::set_weights,
         Bounds::<T>::new,
         Rollout::<T>::new,
+        Rollout::<T>::cut,
         Ppo::<T>::store
     );
+    keep!(
+        Sac::<T>::act,
+        Td3::<T>::act,
+        Dqn::<T>::act,
+        Ppo::<T, Continuous<T>>::act,
+        Ppo::<T, Discrete>::act
+    );
+    keep_as!(Bounds::<T>::sample => (_, _, &mut Rng), Td3::<T>::store => (_, &mut Replay<'static, T>, _));
     keep_as!(Sac::<T>::new => (_, _, _, _, &mut Rng), Sac::<T>::explore => (_, _, _, &mut Rng), Sac::<T>::store => (_, &mut Replay<'static, T>, _));
     keep_as!(Td3::<T>::new => (_, _, _, _, &mut Rng), Td3::<T>::explore => (_, _, _, &mut Rng));
     keep_as!(Dqn::<T>::new => (_, _, _, &mut Rng), Dqn::<T>::explore => (_, _, _, &mut Rng), Dqn::<T>::store => (_, &mut Replay<'static, T>, _));
