@@ -33,8 +33,8 @@ fn slope<V: Lanes>(r: V) -> V {
 /// `2ⁿ·exp(r)`, where `2ⁿ` is a normal number.
 #[inline(always)]
 fn compose<V: Lanes>((rounded, r): (V, V)) -> Option<V> {
-    let power = rounded.two_to_eighths()?;
-    Some(power.mul_add(r * slope(r), power))
+    let (power, loss) = rounded.two_to_eighths()?;
+    Some(power.mul_add(r.mul_add(slope(r), loss), power))
 }
 
 /// `None` on a backend without the table.
@@ -55,5 +55,5 @@ pub(super) fn exp<V: Lanes>(x: V) -> Option<V> {
 #[inline(always)]
 pub(super) fn one_plus_exp<V: Lanes>(x: V) -> Option<V> {
     let (rounded, r) = reduce(x);
-    Some(rounded.two_to_eighths()?.mul_add(slope(r).mul_add(r, V::one()), V::one()))
+    Some(rounded.two_to_eighths()?.0.mul_add(slope(r).mul_add(r, V::one()), V::one()))
 }

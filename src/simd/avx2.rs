@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::dispatch::{AsKernel, Kernel, Lanewise};
-use super::eighth_roots::TABLES;
+use super::eighth_roots::{LOSSES, TABLES};
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
 use super::pair::Four;
 use crate::Real;
@@ -100,19 +100,14 @@ impl<T: Real> Lanes for Ymm<T> {
         fn shift_to_exponent(self) -> Self { by_type!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>, self) }
         fn shift_from_exponent(self) -> Self { by_type!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>, self) }
 
-        fn two_to_eighths(self) -> Option<Self> {
-            let (single, double) = &TABLES;
-            // SAFETY: only a `Token` lets `Ymm` be named.
-            let root = Self::new(unsafe {
-                if T::IS_F32 {
-                    self.look_up(*single)
-                } else {
-                    let low = self.look_up(double.map(|bits| bits as u32));
-                    let high = Self::new(_mm256_moveldup_ps(self.0)).look_up(double.map(|bits| (bits >> 32) as u32));
-                    _mm256_blend_ps::<0b1010_1010>(low, high)
-                }
-            });
-            Some(root.add_bits(by_type!(_mm256_slli_epi32::<20>, _mm256_slli_epi64::<49>, self)))
+        fn two_to_eighths(self) -> Option<(Self, Self)> {
+            let (single, double) = TABLES;
+            let (root, loss) = if T::IS_F32 {
+                (self.look_up(single), Self::zero())
+            } else {
+                (self.look_up_wide(double), self.look_up_wide(LOSSES.map(f64::to_bits)))
+            };
+            Some((root.add_bits(by_type!(_mm256_slli_epi32::<20>, _mm256_slli_epi64::<49>, self)), loss))
         }
     }
 }
@@ -129,9 +124,17 @@ impl<T: Real> Ymm<T> {
         }
 
         /// The entry that each 32-bit word's lowest three bits name.
-        fn look_up(self, table: [u32; 8]) -> __m256 {
+        fn look_up(self, table: [u32; 8]) -> Self {
             // SAFETY: only a `Token` lets `Ymm` be named, and the table is as long as a register.
-            unsafe { _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr().cast()), _mm256_castps_si256(self.0)) }
+            Self::new(unsafe { _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr().cast()), _mm256_castps_si256(self.0)) })
+        }
+
+        /// The same for 64-bit lanes, a word at a time.
+        fn look_up_wide(self, table: [u64; 8]) -> Self {
+            let indices: Self = by_type!(_mm256_moveldup_ps, _mm256_moveldup_ps, self);
+            let low = indices.look_up(table.map(|bits| bits as u32));
+            let high = indices.look_up(table.map(|bits| (bits >> 32) as u32));
+            by_type!(_mm256_blend_ps::<0b1010_1010>, _mm256_blend_ps::<0b1010_1010>, low, high)
         }
 
         /// Both registers' low halves, and both registers' high halves.

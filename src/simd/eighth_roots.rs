@@ -14,6 +14,10 @@ const ROOTS: [f64; 8] = [
     1.8340080864093424,
 ];
 
+/// What rounding to `f64` took from each root, as a share of it. It keeps `f64`'s `exp` within 1 ULP.
+pub(super) const LOSSES: [f64; 8] =
+    [0.0, -2.79e-17, 3.35e-17, 1.96e-17, -6.84e-17, 5.15e-17, 4.88e-17, 1.79e-17];
+
 /// For a shift of 20 in `f32`, and of 49 in `f64`.
 pub(super) const TABLES: ([u32; 8], [u64; 8]) = {
     let (mut single, mut double, mut k) = ([0; 8], [0; 8], 0);

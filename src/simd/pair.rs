@@ -80,7 +80,12 @@ impl<V: Lanes> Lanes for Pair<V> {
         }
 
         fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
-        fn two_to_eighths(self) -> Option<Self> { Some(Pair(self.0.two_to_eighths()?, self.1.two_to_eighths()?)) }
+
+        fn two_to_eighths(self) -> Option<(Self, Self)> {
+            let (first, second) = (self.0.two_to_eighths()?, self.1.two_to_eighths()?);
+            Some((Pair(first.0, second.0), Pair(first.1, second.1)))
+        }
+
         fn larger_size(self, other: Self) -> Option<Self> { Some(Pair(self.0.larger_size(other.0)?, self.1.larger_size(other.1)?)) }
 
         fn none_beyond(self, bound: Self) -> bool {

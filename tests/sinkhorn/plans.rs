@@ -12,7 +12,9 @@ in_both_precisions!(
     known_cases_are_right,
     pot_agrees,
     random_problems_converge,
+    a_large_problem_meets_the_tolerance,
     balancing_gives_scalings_at_any_scale,
+    scalings_share_a_factor_that_neither_could_hold,
     extreme_costs_and_masses_give_the_same_plan,
     mass_crosses_a_huge_cost_when_it_must,
     infeasible_problems_are_named,
@@ -97,6 +99,31 @@ fn random_problems_converge<T: Number>() {
     }
 }
 
+fn a_large_problem_meets_the_tolerance<T: Number>() {
+    let (mut solver, mut rng) = (Box::new(Sinkhorn::<T, 400, 40>::new()), rng(11));
+    let cost = (0..400 * 40).map(|_| rng.random()).collect();
+    let problem = Problem { cost, a: vec![0.1; 400], b: vec![1.0; 40], epsilon: 0.02 };
+    let [cost, a, b] = [&problem.cost, &problem.a, &problem.b].map(|values| narrow::<T>(values));
+    let solution = solver.solve(&cost, &a, &b, T::from_f64(0.02), &Options::default()).unwrap();
+    assert!(problem.marginal_error(&plan_of(&solution, cost.len())) <= tolerance::<T>());
+}
+
+fn scalings_share_a_factor_that_neither_could_hold<T: Number>() {
+    let (mut solver, big) = (Solver::<T>::new(), if size_of::<T>() == 4 { 1e30 } else { 1e300 });
+    for scale in [big, 1.0 / big] {
+        let (kernel, mass) = (narrow::<T>(&[1.0 / scale; 4]), narrow::<T>(&[2.0 * scale; 2]));
+        let (mut u, mut v) = (mass.clone(), mass.clone());
+        solver
+            .balance(&kernel, &mass, &mass, &Options::default())
+            .unwrap()
+            .scalings(&mut u, &mut v)
+            .unwrap();
+        let shares: Vec<f64> =
+            widen(&[u, v].concat()).iter().map(|scaling| scaling / scale).collect();
+        assert_close(&shares, &[1.0; 4], 3.0 * tolerance::<T>());
+    }
+}
+
 fn balancing_gives_scalings_at_any_scale<T: Number>() {
     let (mut solver, mut rng) = (Solver::<T>::new(), rng(2));
     for round in 0..200 {
@@ -157,6 +184,7 @@ fn extreme_costs_and_masses_give_the_same_plan<T: Number>() {
             ),
             1.0,
         );
+        check(with_cost(&|at, cost| cost - 1.5e5 - 9e3 * (at % columns) as f64, 1.0), 1.0);
         check(with_cost(&|_, cost| (1.5 * cost - 0.75) * huge, 1.5 * huge), 1.0);
         check(with_cost(&|_, cost| cost * tiny, tiny), 1.0);
         check(with_cost(&|_, cost| cost.min(huge), 1.0), 1.0);
@@ -214,6 +242,14 @@ fn infeasible_problems_are_named<T: Number>() {
         );
         assert_eq!(solver.solution().unwrap_err(), Error::NoSolution);
     }
+    let huge = if size_of::<T>() == 4 { 1e34 } else { 1e304 };
+    let problem = Problem {
+        cost: vec![0.0, INF, huge, 0.0],
+        a: vec![0.5; 2],
+        b: vec![0.499, 0.501],
+        epsilon: huge,
+    };
+    assert_eq!(solve(&mut solver, &problem, &Options::default()).unwrap_err(), Error::Infeasible);
     for (a, b, argument) in [([0.5, 0.5], [1.0, 0.0], "a"), ([1.0, 0.0], [0.5, 0.5], "b")] {
         let problem =
             Problem { cost: vec![0.0, INF, INF, 0.0], a: a.into(), b: b.into(), epsilon: 0.1 };
