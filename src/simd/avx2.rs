@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::dispatch::{AsKernel, Kernel, Lanewise};
-use super::eighth_roots::{LOSSES, TABLES};
+use super::eighth_roots::{LOSSES, ROOTS, Table};
 use super::lanes::{Lanes, Register, Vector, by_type, operators};
 use super::pair::Four;
 use crate::Real;
@@ -101,13 +101,8 @@ impl<T: Real> Lanes for Ymm<T> {
         fn shift_from_exponent(self) -> Self { by_type!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>, self) }
 
         fn two_to_eighths(self) -> Option<(Self, Self)> {
-            let (single, double) = TABLES;
-            let (root, loss) = if T::IS_F32 {
-                (self.look_up(single), Self::zero())
-            } else {
-                (self.look_up_wide(double), self.look_up_wide(LOSSES.map(f64::to_bits)))
-            };
-            Some((root.add_bits(by_type!(_mm256_slli_epi32::<20>, _mm256_slli_epi64::<49>, self)), loss))
+            let exponent = by_type!(_mm256_slli_epi32::<20>, _mm256_slli_epi64::<49>, self);
+            Some((self.look_up(ROOTS).add_bits(exponent), self.look_up(LOSSES)))
         }
     }
 }
@@ -123,18 +118,20 @@ impl<T: Real> Ymm<T> {
             by_type!(_mm256_cmp_ps::<PREDICATE>, _mm256_cmp_pd::<PREDICATE>, self, other)
         }
 
-        /// The entry that each 32-bit word's lowest three bits name.
-        fn look_up(self, table: [u32; 8]) -> Self {
-            // SAFETY: only a `Token` lets `Ymm` be named, and the table is as long as a register.
-            Self::new(unsafe { _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr().cast()), _mm256_castps_si256(self.0)) })
+        /// The entry that each lane's lowest three bits name. A 64-bit one comes a word at a time.
+        fn look_up(self, (single, double): Table) -> Self {
+            if T::IS_F32 {
+                return self.look_up_words(single);
+            }
+            let indices: Self = by_type!(_mm256_moveldup_ps, _mm256_moveldup_ps, self);
+            let low = indices.look_up_words(double.map(|bits| bits as u32));
+            let high = indices.look_up_words(double.map(|bits| (bits >> 32) as u32));
+            by_type!(_mm256_blend_ps::<0b1010_1010>, _mm256_blend_ps::<0b1010_1010>, low, high)
         }
 
-        /// The same for 64-bit lanes, a word at a time.
-        fn look_up_wide(self, table: [u64; 8]) -> Self {
-            let indices: Self = by_type!(_mm256_moveldup_ps, _mm256_moveldup_ps, self);
-            let low = indices.look_up(table.map(|bits| bits as u32));
-            let high = indices.look_up(table.map(|bits| (bits >> 32) as u32));
-            by_type!(_mm256_blend_ps::<0b1010_1010>, _mm256_blend_ps::<0b1010_1010>, low, high)
+        fn look_up_words(self, table: [u32; 8]) -> Self {
+            // SAFETY: only a `Token` lets `Ymm` be named, and the table is as long as a register.
+            Self::new(unsafe { _mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr().cast()), _mm256_castps_si256(self.0)) })
         }
 
         /// Both registers' low halves, and both registers' high halves.

@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::dispatch::Lanewise;
-use super::eighth_roots::{LOSSES, TABLES};
+use super::eighth_roots::{LOSSES, ROOTS, Table};
 use super::lanes::{Lanes, Register, by_type, operators};
 use super::pair::Four;
 use crate::Real;
@@ -111,19 +111,22 @@ impl<T: Real> Lanes for Zmm<T> {
         fn larger_size(self, other: Self) -> Option<Self> { Some(by_type!(_mm512_range_ps::<0b1011>, _mm512_range_pd::<0b1011>, self, other)) }
 
         fn two_to_eighths(self) -> Option<(Self, Self)> {
-            let (single, double) = &TABLES;
-            let root: Self = by_type!(
-                || _mm512_permutexvar_ps(_mm512_castps_si512(self.0), _mm512_broadcast_f32x8(_mm256_loadu_ps(single.as_ptr().cast()))),
-                _mm512_permutexvar_pd(_mm512_castps_si512(self.0), _mm512_loadu_pd(double.as_ptr().cast()))
-            );
-            let loss = by_type!(|| _mm512_setzero_ps(), _mm512_permutexvar_pd(_mm512_castps_si512(self.0), _mm512_loadu_pd(LOSSES.as_ptr())));
-            Some((root.add_bits(by_type!(_mm512_slli_epi32::<20>, _mm512_slli_epi64::<49>, self)), loss))
+            let exponent = by_type!(_mm512_slli_epi32::<20>, _mm512_slli_epi64::<49>, self);
+            Some((self.look_up(ROOTS).add_bits(exponent), self.look_up(LOSSES)))
         }
     }
 }
 
 impl<T: Real> Zmm<T> {
     inline_always! {
+        /// The entry that each lane's lowest three bits name.
+        fn look_up(self, (single, double): Table) -> Self {
+            by_type!(
+                || _mm512_permutexvar_ps(_mm512_castps_si512(self.0), _mm512_broadcast_f32x8(_mm256_loadu_ps(single.as_ptr().cast()))),
+                _mm512_permutexvar_pd(_mm512_castps_si512(self.0), _mm512_loadu_pd(double.as_ptr().cast()))
+            )
+        }
+
         /// Rearranges the four groups of 128 bits, by two bits of `ORDER` each.
         fn pick_groups<const ORDER: i32>(self) -> Self {
             by_type!(_mm512_shuffle_f32x4::<ORDER>, _mm512_shuffle_f64x2::<ORDER>, self, self)

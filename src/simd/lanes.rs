@@ -68,7 +68,7 @@ pub(crate) trait Lanes:
         /// `2^(k/8)`, on a backend that can keep a table in a register. Each lane is `k + 1.5·2ᶠ` times
         /// a power of two, where `f` counts the fraction's bits, and the result must be a normal number.
         ///
-        /// The second value is the share that rounding took from the first, or 0 if it is not kept.
+        /// The second value is the share that rounding took from the first.
         fn two_to_eighths(self) -> Option<(Self, Self)> { None }
 
         /// The larger magnitude, on a backend that has an instruction for it. Beside a NaN, it is

@@ -31,14 +31,8 @@ fn functions<T: Real>() -> [Function<T>; 6] {
         precise,
     };
     [
-        // In `f64` on x86-64, the benchmarks set it beside a peer that is within 1 ULP.
-        row(
-            "exp",
-            math::exp,
-            if !T::IS_F32 && backend() == "avx2" { 1.0 } else { 1.5 },
-            f64::exp,
-            exact::exp,
-        ),
+        // On x86-64, the benchmarks set it beside peers that are within 1 ULP.
+        row("exp", math::exp, if backend() == "avx2" { 1.0 } else { 1.5 }, f64::exp, exact::exp),
         row("unfused exp", unfused_exp, 1.5, f64::exp, exact::exp),
         row("ln", math::ln, 2.0, f64::ln, exact::ln),
         row("sigmoid", math::sigmoid, 3.0, |x| 1.0 / (1.0 + (-x).exp()), exact::sigmoid),

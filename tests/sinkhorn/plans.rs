@@ -4,7 +4,7 @@ use policy_kernels::Error;
 use policy_kernels::sinkhorn::{Options, Sinkhorn, column_residual, cost, row_residual};
 use rand::RngExt;
 
-use crate::support::transport::{Problem, distance};
+use crate::support::transport::{Problem, distance, marginals};
 use crate::support::{Number, assert_close, assert_refused, fixture, narrow, numbers, rng, widen};
 use crate::{INF, Solver, checked_plan, in_both_precisions, plan_of, solve, tolerance};
 
@@ -290,6 +290,8 @@ fn plain_iterations_follow_the_textbook<T: Number>() {
         let solution =
             solver.iterate(&cost, &narrow(&a), &narrow(&b), epsilon, iterations).unwrap();
         assert_eq!(solution.passes(), iterations);
+        let row_error = distance(&marginals(&expected, b.len()).0, &a);
+        assert_close(&[solution.row_residual()], &[row_error], 10.0 * tolerance::<T>());
         assert!(
             distance(&plan_of(&solution, cost.len()), &expected) < 10.0 * tolerance::<T>(),
             "round {round}"
