@@ -25,14 +25,17 @@ pub fn polyak<T: Real>(target: &mut [T], source: &[T], tau: T) -> Result<(), Err
 pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Error> {
     Domain::NonNegative.check("lr", lr)?;
     check_len("source", source, target.len())?;
+    if lr == T::ZERO {
+        return Ok(());
+    }
     if lr == T::ONE {
         target.copy_from_slice(source);
-    } else if lr != T::ZERO && simd::HAS_VECTORS && target.len() < 8 {
+    } else if simd::HAS_VECTORS && target.len() < 8 {
         // Too few to repay the choice of a backend. Nothing is fused, so the bits are the same.
         for (target, &source) in target.iter_mut().zip(source) {
             [Scalar(*target)] = Approach.apply([Scalar(*target)], [Scalar(source), Scalar(lr)]);
         }
-    } else if lr != T::ZERO {
+    } else {
         simd::sweep([target], (source, lr), Approach);
     }
     Ok(())

@@ -182,9 +182,13 @@ fn blends_are_exact_where_promised<T: Real>() {
         for (start, source, rate) in
             [(&values, &values, 0.005), (&values, &nans, 0.0), (&nans, &values, 1.0)]
         {
-            let mut target = start.clone();
-            blend(&mut target, source, T::of(rate)).unwrap();
-            assert_eq!(bits(&target), bits(&values), "rate {rate}");
+            for len in [3, values.len()] {
+                let mut target = start.clone();
+                for (target, source) in target.chunks_mut(len).zip(source.chunks(len)) {
+                    blend(target, source, T::of(rate)).unwrap();
+                }
+                assert_eq!(bits(&target), bits(&values), "rate {rate}");
+            }
         }
         let mut far_apart = [T::MAX];
         blend(&mut far_apart, &[-T::MAX], T::of(0.5)).unwrap();

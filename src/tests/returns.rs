@@ -5,6 +5,7 @@ use crate::returns::{Trajectory, VTrace, gae, n_step, standardize, vtrace};
 
 test_everywhere!(
     estimates_match_their_definitions,
+    standardizing_matches_its_formula,
     known_values_are_right,
     nan_stays_in_its_episode,
     bad_arguments_are_refused
@@ -68,6 +69,23 @@ fn estimates_match_their_definitions<T: Real>() {
         let later = |t| if t < episode_end(t) { 0.9 * correction(t + 1) } else { 0.0 };
         assert_close(&first, &each(&|t| rho(t) * (r[t] + follows(t) + later(t) - value[t])), 30.0);
         assert_close(&second, &each(&|t| value[t] + correction(t)), 20.0);
+    }
+}
+
+fn standardizing_matches_its_formula<T: Real>() {
+    // At the smaller scale, the 1e-8 that is added to the deviation shows.
+    for (len, reach) in lengths().skip(4).zip([5.0, 1e-7].into_iter().cycle()) {
+        let mut values = Guarded::new(&uniform::<T>(len, reach, &mut rng(16)), PLACES[len % 4]);
+        let x = widen(&values);
+        let mean = x.iter().sum::<f64>() / len as f64;
+        let deviation =
+            (x.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (len - 1) as f64).sqrt();
+        standardize(&mut values);
+        assert_close(
+            &values,
+            &x.iter().map(|x| (x - mean) / (deviation + 1e-8)).collect::<Vec<_>>(),
+            8.0,
+        );
     }
 }
 
