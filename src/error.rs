@@ -239,6 +239,10 @@ pub(crate) fn count_rows<E>(
     row: usize,
 ) -> Result<usize, Error> {
     let found = slice.len();
+    // One row is the commonest when acting, and needs no division.
+    if found == row && row > 0 {
+        return Ok(1);
+    }
     match found.checked_div(row) {
         Some(rows) if rows * row == found => Ok(rows),
         None if found == 0 => Ok(0),

@@ -82,7 +82,7 @@ impl<T: Real, const LOG: bool> Lanewise<T> for Forward<'_, T, LOG> {
     fn run<V: Register<Scalar = T>>(self) {
         let Self { out, logits, columns } = self;
         // Short rows share one sweep of `exp`, which keeps its lanes full.
-        let short = V::WIDTH == 1 || (columns < SHORT_ROW && logits.len() > columns);
+        let short = V::WIDTH == 1 || columns < SHORT_ROW;
         if short {
             for (out, row) in out.rows_mut(columns).zip(logits.rows(columns)) {
                 sweep_on::<V, 1, 2>([out], (row, max_on::<V>(row)), formula!(|x, most| x - most));

@@ -52,8 +52,13 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Lanewise<T>>(
     const GROUP_BYTES: usize = 8 * 1024;
     const GROUPS_PER_THREAD: usize = 32;
 
+    let backend = Backend::detect().for_rows::<T>(row);
+    if size_of_val(input) <= GROUP_BYTES {
+        backend.run_lanewise(kernel(out, input));
+        return;
+    }
     let Some(rows) = (GROUP_BYTES / size_of::<T>()).checked_div(row) else { return };
-    let (group, backend) = ((rows * row).max(row), Backend::detect().for_rows::<T>(row));
+    let group = (rows * row).max(row);
     let (len, out) = (out.len().min(input.len()), Shared(out.as_mut_ptr()));
     spread(0..len, GROUPS_PER_THREAD * GROUP_BYTES / size_of::<T>(), group, |range| {
         let (out, mut at) = (&out, range.start);

@@ -33,12 +33,7 @@ impl<'a, T: Real> Matrix<'a, T> {
         values: &'a [T],
         columns: usize,
     ) -> Result<Self, Error> {
-        // One row is the commonest batch when acting, and needs no division.
-        let rows = if values.len() == columns && columns > 0 {
-            1
-        } else {
-            count_rows(argument, values, columns)?
-        };
+        let rows = count_rows(argument, values, columns)?;
         Ok(Self { values, rows, columns, down: columns, across: 1 })
     }
 
