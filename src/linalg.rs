@@ -122,6 +122,7 @@ impl<'a, T: Real> Dense<'a, T> {
     }
 
     /// The gradients of the weights and the bias, summed over the batch.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn parameter_gradient(
         &self,
         weights_grad: &mut [T],
@@ -148,6 +149,7 @@ impl<'a, T: Real> Dense<'a, T> {
     }
 
     /// The `delta` of the layer below, whose `activation` produced this layer's `input`.
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn delta_below(
         &self,
         out: &mut [T],
@@ -163,6 +165,7 @@ impl<'a, T: Real> Dense<'a, T> {
         activation.backward(out, input)
     }
 
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn pull_back(&self, out: &mut [T], delta: &[T], finish: Finish<'_, T>) -> Result<(), Error> {
         simd::multiply(
             out,

@@ -14,7 +14,8 @@ use crate::Real;
 
 /// New values for `M` outputs, from their current values and `N` operands.
 pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
-    /// Whether to take two blocks at a time, which halves the share of a check in `try_block`.
+    /// Whether the portable backend takes two blocks at a time, to halve the share of a check in
+    /// `try_block`.
     const DOUBLE_BLOCKS: bool = false;
 
     fn apply<V: Lanes>(self, current: [V; M], operands: [V; N]) -> [V; M];
@@ -112,11 +113,14 @@ pub(crate) fn sweep_on<V: Register, const M: usize, const N: usize>(
 }
 
 /// `range` is within every output and operand, and no other sweep writes there.
+// With the operands last, the compiler does not read a number and the pointer after it in one wide
+// load, which would stall on the two stores that wrote them.
+#[repr(C)]
 struct Sweep<'a, T, I, F, const M: usize, const N: usize, const COSTLY: bool> {
     outputs: [Shared<T>; M],
-    operands: I,
-    formula: F,
     range: Range<usize>,
+    formula: F,
+    operands: I,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -215,7 +219,7 @@ where
     fn run<V: Register<Scalar = T>>(self) {
         if COSTLY {
             self.walk::<V, V::CostlyBlock>();
-        } else if F::DOUBLE_BLOCKS {
+        } else if F::DOUBLE_BLOCKS && V::WIDTH == 1 {
             self.walk::<V, Pair<V::Block>>();
         } else {
             self.walk::<V, V::Block>();
