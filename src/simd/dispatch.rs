@@ -99,7 +99,7 @@ pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(len: usize, kernel: K) -> K:
 }
 
 /// Whether this build has a vector backend, which the CPU may still lack.
-pub(crate) const HAS_VECTORS: bool = native::Token::BYTES > 0;
+pub(crate) const HAS_VECTORS: bool = native::Token::BYTES != 0;
 
 /// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"` or `"portable"`.
 ///
