@@ -206,6 +206,16 @@ impl<T: Real> Register for Ymm<T> {
             all.first_lanes::<1>()[0]
         }
 
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
+            let (low, high) = if T::IS_F32 {
+                let halves = a.add_interleaved(c).add_interleaved(b.add_interleaved(d));
+                (halves, halves.regroup_halves(halves).1)
+            } else {
+                a.add_interleaved(b).regroup_halves(c.add_interleaved(d))
+            };
+            (low + high).first_lanes()
+        }
+
         fn interleave(self, other: Self) -> (Self, Self) {
             (
                 by_type!(_mm256_unpacklo_ps, _mm256_unpacklo_pd, self, other),
@@ -220,16 +230,6 @@ impl<T: Real> Vector for Ymm<T> {
         fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
             // SAFETY: only a `Token` lets `Ymm` be named.
             unsafe { entry(kernel) }
-        }
-
-        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
-            let (low, high) = if T::IS_F32 {
-                let halves = a.add_interleaved(c).add_interleaved(b.add_interleaved(d));
-                (halves, halves.regroup_halves(halves).1)
-            } else {
-                a.add_interleaved(b).regroup_halves(c.add_interleaved(d))
-            };
-            (low + high).first_lanes()
         }
     }
 }

@@ -208,6 +208,19 @@ impl<T: Real> Register for Zmm<T> {
             unsafe { core::mem::transmute_copy(&all.0) }
         }
 
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
+            let totals = if T::IS_F32 {
+                let halves = a.add_interleaved(c).add_interleaved(b.add_interleaved(d));
+                halves + halves.pick_groups::<1>()
+            } else {
+                let (first, second) = (a.add_interleaved(b), c.add_interleaved(d));
+                let groups: Self = by_type!(_mm512_shuffle_f32x4::<0x44>, _mm512_shuffle_f64x2::<0x44>, first, second);
+                groups.pick_groups::<0b1000>() + groups.pick_groups::<0b1101>()
+            };
+            // SAFETY: the register starts with four lanes.
+            unsafe { core::mem::transmute_copy(&totals.0) }
+        }
+
         fn interleave(self, other: Self) -> (Self, Self) {
             (
                 by_type!(_mm512_unpacklo_ps, _mm512_unpacklo_pd, self, other),

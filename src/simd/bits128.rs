@@ -45,6 +45,11 @@ macro_rules! backend_128 {
                 bits128::reduce(self, combine)
             }
 
+            #[inline(always)]
+            fn sum_each(registers: [Self; 4]) -> [T; 4] {
+                bits128::sum_each(registers)
+            }
+
             $(#[inline(always)] $method)+
         }
 
@@ -52,11 +57,6 @@ macro_rules! backend_128 {
             #[inline(never)]
             fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
                 kernel.run::<Self>()
-            }
-
-            #[inline(always)]
-            fn sum_each(vectors: [Self; 4]) -> [T; 4] {
-                bits128::sum_each(vectors)
             }
         }
     };

@@ -20,7 +20,7 @@ pub(crate) trait Lanewise<T: Real> {
 #[derive(Clone, Copy)]
 pub(super) struct Backend {
     pub(super) native: Option<native::Token>,
-    wide: Option<wide::Token>,
+    pub(super) wide: Option<wide::Token>,
 }
 
 impl Backend {

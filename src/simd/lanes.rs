@@ -124,6 +124,9 @@ pub(crate) trait Register: Lanes {
     /// Combines the first `FOLD_WIDTH` lanes into one, in a fixed order.
     fn reduce(self, combine: impl Fn(Self, Self) -> Self) -> Self::Scalar;
 
+    /// The sum of the first `FOLD_WIDTH` lanes of each register.
+    fn sum_each(registers: [Self; 4]) -> [Self::Scalar; 4];
+
     /// Fills the first `count` lanes, from 1 to `WIDTH`, and zeroes the others.
     /// # Safety
     /// `count` values must be readable.
@@ -191,8 +194,6 @@ pub(crate) trait Register: Lanes {
 pub(crate) trait Vector: Register {
     /// Runs `kernel` on this backend, in a function of its own.
     fn enter<K: Kernel<Self::Scalar>>(kernel: K) -> K::Output;
-    /// The sum of the lanes of each vector.
-    fn sum_each(vectors: [Self; 4]) -> [Self::Scalar; 4];
 }
 
 /// `a + b` as rounded, and what the rounding lost.

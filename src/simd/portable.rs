@@ -76,6 +76,7 @@ impl<T: Real> Register for Scalar<T> {
         fn enter_lanewise<K: Lanewise<T>>(kernel: K) -> K::Output { Self::enter(AsKernel(kernel)) }
 
         fn reduce(self, _: impl Fn(Self, Self) -> Self) -> T { self.0 }
+        fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] { [a.0, b.0, c.0, d.0] }
         fn interleave(self, other: Self) -> (Self, Self) { (self, other) }
     }
 }
@@ -84,10 +85,5 @@ impl<T: Real> Vector for Scalar<T> {
     #[inline(never)]
     fn enter<K: Kernel<T>>(kernel: K) -> K::Output {
         kernel.run::<Self>()
-    }
-
-    #[inline(always)]
-    fn sum_each([a, b, c, d]: [Self; 4]) -> [T; 4] {
-        [a.0, b.0, c.0, d.0]
     }
 }

@@ -85,6 +85,12 @@ fn large_shapes_match_loops<T: Real>() {
         [9, 3, 259],
         [3, 3, 1_500],
         [1, 300, 200],
+        [2, 137, 83],
+        [1, 1_500, 9],
+        [91, 152, 1],
+        [77, 141, 2],
+        [85, 2, 140],
+        [2, 500, 5],
     ];
     shapes.into_iter().for_each(|shape| check::<T>(shape, &mut rng(6)));
 }

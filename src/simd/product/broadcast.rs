@@ -1,17 +1,29 @@
 //! Tiles that multiply a row of `b` by one value of `a` for each of their rows.
 //!
 //! Each sum adds its terms in order, so every tile shape and register width gives the same bits.
-//! The last columns need no mask: their tile moves left until it fits, and writes some values twice.
+//! The last columns' tile moves left until it fits, and writes some values twice.
 
-use super::matrix::View;
+use super::matrix::{Column, View};
 use super::pack::{Packed, pack};
-use super::{Finish, Product, opaque};
+use super::{Finish, Product, SHALLOW, opaque};
 use crate::Real;
 use crate::simd::dispatch::Lanewise;
 use crate::simd::lanes::{Lanes, Register};
-use crate::simd::operand::{Whole, Window};
+use crate::simd::operand::{First, Whole, Window};
 use crate::simd::pair::{Eight, Four, Halves, Pair};
 use crate::simd::portable::HAS_FPU;
+
+/// [`ByRows`] for a depth of 1, with that loop gone.
+pub(super) struct Outer<'a, T>(pub(super) &'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for Outer<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        ByRows(&Product { depth: 1, ..self.0.clone() }).run::<V>();
+    }
+}
 
 /// Reads `b` where it lies. Needs `b.across == 1`, and at least a register of columns.
 pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
@@ -23,13 +35,31 @@ pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
 /// [`Direct`] needs.
 pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
 
+/// Covers the columns with part of one register. Needs `b.across == 1`, and no more columns than that.
+pub(super) struct Masked<'a, T>(pub(super) &'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for Masked<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        let (product, columns) = (self.0, Columns { start: 0, second_half: None });
+        let panel = Panel { product, columns, b: product.b, b_half: 0, resume: false };
+        panel.descend::<V, V>([First(product.columns); 2]);
+    }
+}
+
 impl<T: Real> Lanewise<T> for ByRows<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let product = &self.0.clone();
+        // The longer the runs of `b` that are read in order, the sooner the caches bring them.
+        let longest = V::TILE_ROWS == 8 && product.depth > SHALLOW;
+        let wastes_no_more = product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
         match product.columns / V::WIDTH {
+            16.. if longest && wastes_no_more => by_rows::<Pair<Eight<V>>>(product),
             8.. if HAS_FPU => by_rows::<Eight<V>>(product),
             4.. if HAS_FPU => by_rows::<Four<V>>(product),
             _ => by_rows::<V>(product),
@@ -211,7 +241,7 @@ unsafe fn tile<P: Lanes, const ROWS: usize>(
     [in_b, in_out]: [impl Window<P>; 2],
     resume: bool,
 ) {
-    let (mut a, mut b_row) = (product.a.from(row, 0), b.start);
+    let (mut a, mut b_row) = (Column::<_, ROWS>::new(product.a.from(row, 0)), b.start);
     // SAFETY: the caller vouches for every cell that is read or written.
     unsafe {
         // A repeat expression would be a loop at `opt-level = "s"`.
@@ -222,8 +252,9 @@ unsafe fn tile<P: Lanes, const ROWS: usize>(
         }
         for _ in 0..product.depth {
             let lanes = in_b.read(b_row);
-            unroll!(i < ROWS => sums[i] = P::splat(*a.at(i, 0)).mul_add(lanes, sums[i]));
-            (a, b_row) = (a.from(0, 1), b_row.wrapping_add(b.down));
+            unroll!(i < ROWS => sums[i] = P::splat(*a.at(i)).mul_add(lanes, sums[i]));
+            a.advance();
+            b_row = b_row.wrapping_add(b.down);
         }
         product.finish(sums, (row, column), in_out);
     }

@@ -3,10 +3,12 @@
 //! The last tile moves back until it fits. Where a tile is wider than the whole result, it repeats the
 //! last column, and stores only what is inside.
 
+use super::dot_tile::DotTile;
+use super::streams::Streams;
 use super::{Product, opaque};
 use crate::Real;
 use crate::simd::dispatch::Backend;
-use crate::simd::operand::{Whole, Window, for_each_window};
+use crate::simd::operand::Whole;
 use crate::simd::pair::Four;
 use crate::simd::{Kernel, Lanes, Scalar, Vector};
 
@@ -15,6 +17,7 @@ use crate::simd::{Kernel, Lanes, Scalar, Vector};
 pub(super) fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
     let Some(token) = backend.native else { return super::scalar_dots::compute(product) };
     match (product.rows.len(), product.columns) {
+        _ if Streams::suit(product) => backend.run_lanewise(Streams(product)),
         (8.., ..3) => token.run(Tiling::<T, 8, 1>(product)),
         (..3, 8..) if !cfg!(target_family = "wasm") => token.run(Tiling::<T, 1, 8>(product)),
         (..3, _) => token.run(Tiling::<T, 1, 4>(product)),
@@ -39,8 +42,7 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
             while column < product.columns {
                 column = column.min(product.columns.saturating_sub(COLUMNS));
                 (row, column) = (opaque(row), opaque(column));
-                let tile = Tile::<V, ROWS, COLUMNS>::sum(product, row, column);
-                tile.store(product, row, column);
+                Self::store(product, &Self::sum::<V>(product, row, column), row, column);
                 column += COLUMNS;
             }
             row += ROWS;
@@ -48,51 +50,33 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
     }
 }
 
-struct Tile<V: Vector, const ROWS: usize, const COLUMNS: usize> {
-    a: [*const V::Scalar; ROWS],
-    b: [*const V::Scalar; COLUMNS],
-    sums: [[V; COLUMNS]; ROWS],
-}
-
-impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
-    Tile<V, ROWS, COLUMNS>
-{
+impl<T: Real, const ROWS: usize, const COLUMNS: usize> Tiling<'_, T, ROWS, COLUMNS> {
     #[inline(always)]
-    fn sum(product: &Product<'_, T>, row: usize, column: usize) -> Self {
-        let (a, b) = (product.a, product.b);
-        let mut tile =
-            Self { a: [a.start; ROWS], b: [b.start; COLUMNS], sums: [[V::zero(); COLUMNS]; ROWS] };
-        (tile.a[0], tile.b[0]) = (a.at(row, 0), b.at(0, column));
-        unroll!(i < ROWS - 1 => tile.a[i + 1] = tile.a[i].wrapping_add(a.down));
+    fn sum<V: Vector<Scalar = T>>(
+        product: &Product<'_, T>,
+        row: usize,
+        column: usize,
+    ) -> DotTile<V, ROWS, COLUMNS, 1> {
+        let (mut a, mut b) = ([product.a.start; ROWS], [product.b.start; COLUMNS]);
+        (a[0], b[0]) = (product.a.at(row, 0), product.b.at(0, column));
+        unroll!(i < ROWS - 1 => a[i + 1] = a[i].wrapping_add(product.a.down));
         unroll!(j < COLUMNS - 1 => {
             let inside = COLUMNS != 4 || j + 1 < product.columns;
-            tile.b[j + 1] = tile.b[j].wrapping_add(if inside { b.across } else { 0 });
+            b[j + 1] = b[j].wrapping_add(if inside { product.b.across } else { 0 });
         });
-
-        // SAFETY: each pointer starts `depth` contiguous values, and each step ends within them.
-        for_each_window!(product.depth, |at, window| unsafe { tile.step(at, window) });
-        tile
+        // SAFETY: each pointer starts `depth` contiguous values.
+        unsafe { DotTile::sum(a, b, product.depth) }
     }
 
     #[inline(always)]
-    unsafe fn step(&mut self, at: usize, window: impl Window<V>) {
-        let mut a = [V::zero(); ROWS];
-        // SAFETY: the caller keeps the window within the depth.
-        unsafe {
-            unroll!(i < ROWS => a[i] = window.read(self.a[i].add(at)));
-            unroll!(j < COLUMNS => {
-                let b = window.read(self.b[j].add(at));
-                unroll!(i < ROWS => self.sums[i][j] = a[i].mul_add(b, self.sums[i][j]));
-            });
-        }
-    }
-
-    #[inline(always)]
-    fn store(&self, product: &Product<'_, T>, row: usize, column: usize) {
-        let sums = self.sums.as_flattened();
+    fn store<V: Vector<Scalar = T>>(
+        product: &Product<'_, T>,
+        tile: &DotTile<V, ROWS, COLUMNS, 1>,
+        row: usize,
+        column: usize,
+    ) {
         unroll!(group < ROWS * COLUMNS / 4 => {
-            let first = 4 * group;
-            let totals = V::sum_each([sums[first], sums[first + 1], sums[first + 2], sums[first + 3]]);
+            let (first, totals) = (4 * group, tile.totals(4 * group));
             let at @ (_, column) = (row + first / COLUMNS, column + first % COLUMNS);
             // SAFETY: the tile's rows lie within the result, and so do the columns that each window covers.
             unsafe {
@@ -118,6 +102,6 @@ impl<T: Real, V: Vector<Scalar = T>, const ROWS: usize, const COLUMNS: usize>
 unsafe fn finish_narrow<T: Real>(product: &Product<'_, T>, totals: [T; 4], row: usize) {
     unroll!(column < 3 => if column < product.columns {
         // SAFETY: the cell is within the result.
-        unsafe { product.finish([Scalar(totals[column]) + product.bias(column, Whole)], (row, column), Whole) };
+        unsafe { product.finish_one(totals[column], (row, column)) };
     });
 }

@@ -1,5 +1,6 @@
 //! Borrowed matrices, and the raw views of them that tiles read.
 
+use super::opaque;
 use crate::error::{check_len, count_rows};
 use crate::memory::area;
 use crate::{Error, Real};
@@ -106,5 +107,42 @@ impl<T> View<T> {
     #[inline(always)]
     pub(super) fn transposed(&self) -> Self {
         Self { start: self.start, down: self.across, across: self.down }
+    }
+}
+
+/// A walk along `ROWS` rows of a view, up to 8, that stands at one column.
+///
+/// Left to itself, the x86-64 compiler reaches each row by adding the stride to the last row's
+/// address, and that chain takes longer than a narrow tile's arithmetic. So each four rows get a
+/// pointer that it cannot see through.
+pub(super) struct Column<T, const ROWS: usize> {
+    groups: [*const T; 2],
+    offsets: [usize; 4],
+    across: usize,
+}
+
+impl<T, const ROWS: usize> Column<T, ROWS> {
+    #[inline(always)]
+    pub(super) fn new(view: View<T>) -> Self {
+        let down = view.down * size_of::<T>();
+        let offsets = [0, down, 2 * down, Self::hide(3 * down)];
+        Self { groups: [view.start, view.at(4, 0)], offsets, across: view.across }
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&self, row: usize) -> *const T {
+        self.groups[row / 4].wrapping_byte_add(self.offsets[row % 4])
+    }
+
+    #[inline(always)]
+    pub(super) fn advance(&mut self) {
+        unroll!(i < ROWS.div_ceil(4) => {
+            self.groups[i] = self.groups[i].wrapping_add(self.across).map_addr(Self::hide);
+        });
+    }
+
+    #[inline(always)]
+    fn hide(value: usize) -> usize {
+        if cfg!(target_arch = "x86_64") && ROWS > 2 { opaque(value) } else { value }
     }
 }

@@ -4,10 +4,12 @@
 //! or packed. [`dots`] tiles run along the shared dimension, and need it contiguous on both sides.
 
 mod broadcast;
+mod dot_tile;
 mod dots;
 mod matrix;
 mod pack;
 mod scalar_dots;
+mod streams;
 mod thin;
 
 use core::ops::Range;
@@ -17,10 +19,10 @@ use matrix::View;
 use pack::Packed;
 
 use super::dispatch::Backend;
-use super::operand::Window;
+use super::operand::{Whole, Window};
 use super::portable::HAS_FPU;
 use super::threads::{self, Shared};
-use super::{HAS_VECTORS, Lanes};
+use super::{HAS_VECTORS, Lanes, Scalar};
 use crate::error::check_len;
 use crate::memory::area;
 use crate::{Error, Real};
@@ -123,7 +125,10 @@ impl<T: Real> Product<'_, T> {
             Form::ABt => rows >= TRANSPOSE_FROM_ROWS,
             _ => rows >= COPY_FROM_ROWS && self.depth > SHALLOW && !self.b.is_compact(self.depth),
         };
-        if width > 1 && wide && packs {
+        let half_full = (width + 1..backend.widest::<T>()).contains(&self.columns);
+        if let Some(token) = backend.wide.filter(|_| half_full && form != Form::ABt && rows >= 4) {
+            token.run_lanewise(broadcast::Masked(self));
+        } else if width > 1 && wide && packs {
             backend.fitting::<T>(self.columns).run_lanewise(broadcast::Packing(self));
         } else if form == Form::ABt {
             dots::compute(self, backend);
@@ -145,7 +150,9 @@ impl<T: Real> Product<'_, T> {
         let backend = backend.fitting::<T>(self.columns);
         // One row needs many registers of sums to hide the adder's latency.
         let long_rows = !HAS_VECTORS || self.columns >= backend.widest::<T>() * 4;
-        if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
+        if cfg!(target_pointer_width = "64") && self.depth == 1 {
+            backend.run_lanewise(broadcast::Outer(self));
+        } else if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
             backend.run_lanewise(broadcast::ByRows(self));
         } else {
             backend.run_lanewise(broadcast::Direct(self));
@@ -163,6 +170,16 @@ impl<T: Real> Product<'_, T> {
             Finish::Bias { bias, .. } => unsafe { window.read(bias.as_ptr().add(column)) },
             _ => V::zero(),
         }
+    }
+
+    /// Adds the bias to one dot product, then finishes and stores it.
+    ///
+    /// # Safety
+    /// The cell must lie within the result.
+    #[inline(always)]
+    unsafe fn finish_one(&self, total: T, cell: (usize, usize)) {
+        // SAFETY: the caller vouches for the cell.
+        unsafe { self.finish([Scalar(total) + self.bias(cell.1, Whole)], cell, Whole) }
     }
 
     /// Finishes and stores sums that start at `row` and `column`.
