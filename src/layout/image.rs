@@ -45,25 +45,33 @@ fn shift_rows<T: Copy>(out: &mut [T], rows: &[T], width: usize, right: isize, ed
         (Some(&mut *out), rows.get(gap..))
     };
     memory::copy(to.unwrap_or_default(), from.unwrap_or_default());
-    let (uncovered, nearest) =
-        if right >= 0 { (0, 0) } else { (width - gap, width.saturating_sub(1)) };
-    for (out, row) in out.rows_mut(width).zip(rows.rows(width)) {
-        if let (Some(out), Some(&nearest)) =
-            (out.get_mut(uncovered..uncovered + gap), row.get(nearest))
-        {
-            fill_few(out, if let Edge::Fill(value) = edge { value } else { nearest });
-        }
+    // Most shifts uncover so few pixels that a loop over them would cost more than its stores.
+    match gap {
+        0 => {}
+        1 => fill_gaps(out, rows, width, 1, right, edge),
+        2 => fill_gaps(out, rows, width, 2, right, edge),
+        3 => fill_gaps(out, rows, width, 3, right, edge),
+        4 => fill_gaps(out, rows, width, 4, right, edge),
+        _ => fill_gaps(out, rows, width, gap, right, edge),
     }
 }
 
-/// Most shifts uncover so few pixels that a loop would cost more than its stores.
-#[inline]
-fn fill_few<T: Copy>(out: &mut [T], value: T) {
-    match out {
-        [a] => *a = value,
-        [a, b] => (*a, *b) = (value, value),
-        [a, b, c] => (*a, *b, *c) = (value, value, value),
-        _ => out.fill(value),
+/// Fills the `gap` pixels that the shift uncovers in each row.
+#[inline(always)]
+fn fill_gaps<T: Copy>(
+    out: &mut [T],
+    rows: &[T],
+    width: usize,
+    gap: usize,
+    right: isize,
+    edge: Edge<T>,
+) {
+    let (mut uncovered, mut nearest) = if right >= 0 { (0, 0) } else { (width - gap, width - 1) };
+    while let (Some(out), Some(&pixel)) =
+        (out.get_mut(uncovered..uncovered + gap), rows.get(nearest))
+    {
+        out.fill(if let Edge::Fill(value) = edge { value } else { pixel });
+        (uncovered, nearest) = (uncovered + width, nearest + width);
     }
 }
 

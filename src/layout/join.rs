@@ -4,7 +4,7 @@ use core::ops::Deref;
 
 use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
 use crate::simd::{self, Runs};
-use crate::{Error, Real};
+use crate::{Error, Real, memory};
 
 /// Joins arrays of one `shape` along a new axis, from 0 to the rank, as `torch.stack` does.
 ///
@@ -138,7 +138,7 @@ impl Joint {
     fn new(total: usize, shape: &[usize], axis: usize) -> Self {
         // With any value at all, no axis is empty and no product overflows.
         let rows = if total == 0 { 0 } else { shape.iter().take(axis).product() };
-        Self { rows, row: total.checked_div(rows).unwrap_or(0) }
+        Self { rows, row: if rows > 1 { total / rows } else { total } }
     }
 
     fn width<T>(self, part: &[T]) -> usize {
@@ -158,12 +158,19 @@ impl Joint {
             .map(move |first| (first, size.min(self.rows - first)))
     }
 
-    fn join<T: Copy>(self, out: &mut [T], inputs: &[&[T]]) {
+    fn join<T: Copy>(self, mut out: &mut [T], inputs: &[&[T]]) {
+        if self.rows == 1 {
+            for input in inputs {
+                memory::copy(out.split_off_mut(..input.len()).unwrap_or_default(), input);
+            }
+            return;
+        }
         let single_values = inputs.iter().all(|input| input.len() == self.rows);
         match *inputs {
             [a, b] if single_values => return simd::interleave(out, [a, b]),
             [a, b, c] if single_values => return simd::interleave(out, [a, b, c]),
             [a, b, c, d] if single_values => return simd::interleave(out, [a, b, c, d]),
+            _ if simd::join_rows(out, inputs, self.rows) => return,
             _ => {}
         }
         for (first, count) in self.groups::<T>() {
@@ -179,8 +186,14 @@ impl Joint {
         }
     }
 
-    fn part<T: Copy>(self, outputs: &mut [&mut [T]], whole: &[T]) {
-        self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
+    fn part<T: Copy>(self, outputs: &mut [&mut [T]], mut whole: &[T]) {
+        if self.rows == 1 {
+            for output in outputs {
+                memory::copy(output, whole.split_off(..output.len()).unwrap_or_default());
+            }
+        } else if self.row == outputs.len() || !simd::part_rows(outputs, whole, self.rows) {
+            self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
+        }
     }
 
     /// `merge` and `merge_runs` do the same, to one value and to many.

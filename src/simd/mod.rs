@@ -60,8 +60,10 @@ mod pair;
 mod portable;
 mod product;
 mod round_trip;
+mod row_order;
 mod sweep;
 mod threads;
+mod transpose;
 
 pub(crate) use arm::sqrt;
 pub(crate) use copy::{Runs, add_runs, copy_runs, keep_rows};
@@ -72,11 +74,29 @@ pub use dispatch::{backend, vector_bits};
 pub(crate) use fold::{
     check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_on, total,
 };
-pub(crate) use interleave::{TRANSPOSE_STRIP, deinterleave, interleave, transpose};
+pub(crate) use interleave::{deinterleave, interleave};
 pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
 pub(crate) use operand::{Blend, ColumnSums, Operand, Total};
 pub(crate) use portable::Scalar;
 pub(crate) use product::{Finish, Form, Matrix, multiply};
 pub(crate) use round_trip::round_trip;
+pub(crate) use row_order::{join_rows, part_rows};
 pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};
 pub(crate) use threads::for_row_groups;
+pub(crate) use transpose::{TRANSPOSE_STRIP, transpose};
+
+/// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
+/// of each tile in advance and spill them all, or turn a short loop into a call.
+#[inline(always)]
+fn opaque(value: usize) -> usize {
+    #[cfg(any(target_arch = "arm", target_arch = "x86_64"))]
+    let value = {
+        let hidden;
+        // SAFETY: the template is only a comment.
+        unsafe {
+            core::arch::asm!("/* {} */", inout(reg) value => hidden, options(pure, nomem, nostack, preserves_flags))
+        };
+        hidden
+    };
+    value
+}

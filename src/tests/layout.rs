@@ -68,6 +68,37 @@ fn stack_copies_runs_of_every_width() {
     check_stack(&[3, 2], 1, 2, |_| ());
 }
 
+#[test]
+fn concat_and_split_take_runs_of_unequal_widths() {
+    let mut rng = rng(21);
+    for case in 0..600 {
+        let (rows, longest) = (rng.random_range(2..20), [5, 20, 40, 70, 300][case % 5]);
+        let widths: Vec<usize> =
+            (0..2 + case % 4).map(|_| rng.random_range(longest / 5..longest)).collect();
+        let inputs: Vec<_> = widths
+            .iter()
+            .map(|width| numbered(case + width..case + width + rows * width, |i| i as u8))
+            .collect();
+        let row = |row| {
+            inputs
+                .iter()
+                .zip(&widths)
+                .flat_map(move |(input, &width)| &input[row * width..][..width])
+        };
+        let expected: Vec<u8> = (0..rows).flat_map(row).copied().collect();
+        let shape = [rows, widths.iter().sum()];
+        on_every_backend(|| {
+            let mut out = numbered(0..expected.len(), |_| 0);
+            layout::concat(&mut out, &views(&inputs), &shape, 1).unwrap();
+            assert_eq!(&*out, expected, "{rows} rows of {widths:?}");
+            let mut parts: Vec<_> =
+                inputs.iter().map(|input| numbered(0..input.len(), |_| 0)).collect();
+            layout::split(&mut views_mut(&mut parts), &out, &shape, 1).unwrap();
+            assert_eq!(views(&parts), views(&inputs));
+        });
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 
@@ -140,13 +171,22 @@ proptest! {
 }
 
 fn check_strided(shape: &[usize], strides: &[usize]) {
-    let offset =
-        |index: Vec<usize>| index.iter().zip(strides).map(|(i, stride)| (i * stride) as u32).sum();
-    let expected: Vec<u32> = indices(shape).into_iter().map(offset).collect();
-    let source =
-        numbered(0..expected.iter().max().map_or(0, |&last| last as usize + 1), |i| i as u32);
+    check_strided_as(shape, strides, |i| i as u32);
+    check_strided_as(shape, strides, |i| i as f64);
+    check_strided_as(shape, strides, |i| (i as u8, i as u16));
+}
+
+fn check_strided_as<E: Copy + PartialEq + Debug>(
+    shape: &[usize],
+    strides: &[usize],
+    make: fn(usize) -> E,
+) {
+    let offset = |index: Vec<usize>| index.iter().zip(strides).map(|(i, stride)| i * stride).sum();
+    let offsets: Vec<usize> = indices(shape).into_iter().map(offset).collect();
+    let source = numbered(0..offsets.iter().max().map_or(0, |last| last + 1), make);
+    let expected: Vec<E> = offsets.into_iter().map(make).collect();
     on_every_backend(|| {
-        let mut out = numbered(0..expected.len(), |_| u32::MAX);
+        let mut out = numbered(60_000..60_000 + expected.len(), make);
         layout::copy_strided(&mut out, &source, shape, strides).unwrap();
         assert_eq!(&*out, expected);
         if let [_, short @ ..] = &*source {
@@ -162,7 +202,9 @@ fn copy_strided_handles_slices_and_transposes() {
     check_strided(&[9, 6], &[1, 0]);
     check_strided(&[9, 6], &[1, 2]);
     check_strided(&[2, 1, 4], &[4, usize::MAX, 1]);
-    for (rows, columns) in [(8, 8), (19, 33), (70, 9), (3, 100), (129, 4), (40, 3)] {
+    for (rows, columns) in
+        [(8, 8), (19, 33), (70, 9), (3, 100), (129, 4), (40, 3), (33, 17), (2, 16)]
+    {
         check_strided(&[2, rows, columns], &[rows * columns, 1, rows]);
     }
 }

@@ -22,7 +22,7 @@ use super::dispatch::Backend;
 use super::operand::{Whole, Window};
 use super::portable::HAS_FPU;
 use super::threads::{self, Shared};
-use super::{HAS_VECTORS, Lanes, Scalar};
+use super::{HAS_VECTORS, Lanes, Scalar, opaque};
 use crate::error::check_len;
 use crate::memory::area;
 use crate::{Error, Real};
@@ -209,20 +209,4 @@ impl<T: Real> Product<'_, T> {
             unroll!(i < ROWS => window.write(self.out.0.add(at + i * self.columns), sums[i]));
         }
     }
-}
-
-/// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
-/// of each tile in advance, and spill them all.
-#[inline(always)]
-fn opaque(value: usize) -> usize {
-    #[cfg(any(target_arch = "arm", target_arch = "x86_64"))]
-    let value = {
-        let hidden;
-        // SAFETY: the template is only a comment.
-        unsafe {
-            core::arch::asm!("/* {} */", inout(reg) value => hidden, options(pure, nomem, nostack, preserves_flags))
-        };
-        hidden
-    };
-    value
 }

@@ -3,8 +3,8 @@
 use core::mem::MaybeUninit;
 
 use super::matrix::View;
-use crate::real::Float;
 use crate::simd::lanes::Register;
+use crate::simd::transpose::transpose_runs;
 
 /// Stack space for a repacked part of an operand. Only vector backends use it.
 #[repr(align(64))]
@@ -52,36 +52,7 @@ pub(super) unsafe fn pack<V: Register>(
                 unroll!(row < 3 => if row < depth { *to.add(row * stride + lane) = *from.at(row, lane) });
             }
         } else {
-            let mut row = 0;
-            while row < depth {
-                row = row.min(depth - group);
-                transpose::<V>(to.add(row * stride), stride, from.start.add(row), from.across);
-                row += group;
-            }
+            transpose_runs::<V>(to, stride, from.start, from.across, depth);
         }
-    }
-}
-
-/// Turns 128 bits from each of `WIDTH` runs into whole registers. Each load gathers runs whose
-/// values end up 128 bits apart, which leaves only cheap shuffles.
-#[inline(always)]
-unsafe fn transpose<V: Register>(
-    to: *mut V::Scalar,
-    to_stride: usize,
-    from: *const V::Scalar,
-    from_stride: usize,
-) {
-    let (mut rows, group) = ([V::zero(); 4], 16 / size_of::<V::Scalar>());
-    // SAFETY: the caller vouches for the runs that are read, and the rows that are written.
-    unsafe {
-        unroll!(i < 16 / size_of::<V::Scalar>() => rows[i] = V::load_groups(from.add(i * from_stride), group * from_stride));
-        if V::Scalar::IS_F32 {
-            let (even, odd) = (rows[0].interleave(rows[2]), rows[1].interleave(rows[3]));
-            (rows[0], rows[1]) = even.0.interleave(odd.0);
-            (rows[2], rows[3]) = even.1.interleave(odd.1);
-        } else {
-            (rows[0], rows[1]) = rows[0].interleave(rows[1]);
-        }
-        unroll!(i < 16 / size_of::<V::Scalar>() => rows[i].store(to.add(i * to_stride)));
     }
 }

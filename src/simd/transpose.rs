@@ -1,0 +1,166 @@
+//! Transposes, of whole matrices and of one register's columns.
+
+use core::any::TypeId;
+
+use super::dispatch::Backend;
+use super::interleave::weave;
+use super::{Lanewise, Register, run_lanewise};
+use crate::Real;
+use crate::memory::{Rows, area};
+use crate::real::Float;
+
+/// The least number of columns that [`transpose`] takes.
+pub(crate) const TRANSPOSE_STRIP: usize = 4;
+
+/// `to[row·columns + column] = from[column·stride + row]`. Callers check lengths.
+#[inline]
+pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
+    let is = |ids: [TypeId; 3]| ids.contains(&typeid::of::<E>());
+    let done = if is([TypeId::of::<f32>(), TypeId::of::<u32>(), TypeId::of::<i32>()]) {
+        // SAFETY: these types are any 32 bits.
+        unsafe { as_numbers::<E, f32>(to, from, columns, stride) }
+    } else if is([TypeId::of::<f64>(), TypeId::of::<u64>(), TypeId::of::<i64>()]) {
+        // SAFETY: these types are any 64 bits.
+        unsafe { as_numbers::<E, f64>(to, from, columns, stride) }
+    } else {
+        false
+    };
+    if !done {
+        in_strips(to, from, columns, stride);
+    }
+}
+
+/// Transposes with the backend's own shuffles. It is false if the shape fills no register.
+///
+/// # Safety
+/// `E` must have the layout of `T`, and any bits must be a valid `E`.
+#[inline]
+unsafe fn as_numbers<E, T: Real>(to: &mut [E], from: &[E], columns: usize, stride: usize) -> bool {
+    struct Transpose<T> {
+        to: *mut T,
+        from: *const T,
+        rows: usize,
+        columns: usize,
+        stride: usize,
+    }
+
+    impl<T: Real> Lanewise<T> for Transpose<T> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<V: Register<Scalar = T>>(self) {
+            let Self { to, from, rows, columns, stride } = self;
+            // Rows are finished in bands, so that their cache lines stay near.
+            const BAND: usize = 32;
+            for row in (0..rows).step_by(BAND).map(|row| row.min(rows - 16 / size_of::<T>())) {
+                let band = BAND.min(rows - row);
+                for column in
+                    (0..columns).step_by(V::WIDTH).map(|column| column.min(columns - V::WIDTH))
+                {
+                    // SAFETY: the band and the register's columns are within the shape, which fits both sides.
+                    unsafe {
+                        let (to, from) =
+                            (to.add(row * columns + column), from.add(column * stride + row));
+                        transpose_runs::<V>(to, columns, from, stride, band);
+                    }
+                }
+            }
+        }
+    }
+
+    let (backend, rows) =
+        (Backend::detect().for_rows::<T>(columns), to.len().checked_div(columns).unwrap_or(0));
+    let reach = area(columns.saturating_sub(1), stride).saturating_add(rows);
+    let suits = backend.native.is_some() && rows >= 16 / size_of::<T>() && reach <= from.len();
+    if suits {
+        let (to, from) = (to.as_mut_ptr().cast::<T>(), from.as_ptr().cast());
+        backend.run_lanewise(Transpose { to, from, rows, columns, stride });
+    }
+    suits
+}
+
+/// Leaves the shuffles to the compiler, since a `Copy` type may hold padding or pointers.
+#[inline]
+fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
+    struct Transpose<'a, E>(&'a mut [E], &'a [E], usize, usize);
+
+    impl<E: Copy> Lanewise<f32> for Transpose<'_, E> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<V: Register>(self) {
+            const BAND: usize = 64;
+            let Self(to, from, columns, stride) = self;
+            let (Some(&filler), Some(last)) = (from.first(), columns.checked_sub(TRANSPOSE_STRIP))
+            else {
+                return;
+            };
+            let mut strip = [[filler; TRANSPOSE_STRIP]; BAND];
+            for (index, band) in to.rows_mut(columns.saturating_mul(BAND)).enumerate() {
+                let strip = strip.get_mut(..band.len() / columns).unwrap_or_default();
+                for column in (0..columns).step_by(TRANSPOSE_STRIP).map(|column| column.min(last)) {
+                    let part =
+                        |i| from.get((column + i) * stride + index * BAND..).unwrap_or_default();
+                    weave(strip, [part(0), part(1), part(2), part(3)]);
+                    for (row, &values) in strip.iter().enumerate() {
+                        // SAFETY: the band has a row for each of the strip's, and `column` is at most `last`.
+                        unsafe {
+                            band.as_mut_ptr()
+                                .add(row * columns + column)
+                                .cast::<[E; TRANSPOSE_STRIP]>()
+                                .write(values)
+                        };
+                    }
+                }
+            }
+        }
+    }
+    run_lanewise(to.len(), Transpose(to, from, columns, stride));
+}
+
+/// Turns `WIDTH` runs of `len` values into `len` rows of one register.
+///
+/// # Safety
+/// Both sides must be in bounds, the register a vector, and a run at least 128 bits long.
+#[inline(always)]
+pub(super) unsafe fn transpose_runs<V: Register>(
+    to: *mut V::Scalar,
+    to_stride: usize,
+    from: *const V::Scalar,
+    from_stride: usize,
+    len: usize,
+) {
+    let (mut row, group) = (0, 16 / size_of::<V::Scalar>());
+    while row < len {
+        row = row.min(len - group);
+        // SAFETY: the group ends within the runs.
+        unsafe {
+            transpose_block::<V>(to.add(row * to_stride), to_stride, from.add(row), from_stride)
+        };
+        row += group;
+    }
+}
+
+/// Turns 128 bits from each of `WIDTH` runs into whole registers. Each load gathers runs whose
+/// values end up 128 bits apart, which leaves only cheap shuffles.
+#[inline(always)]
+unsafe fn transpose_block<V: Register>(
+    to: *mut V::Scalar,
+    to_stride: usize,
+    from: *const V::Scalar,
+    from_stride: usize,
+) {
+    let (mut rows, group) = ([V::zero(); 4], 16 / size_of::<V::Scalar>());
+    // SAFETY: the caller vouches for the runs that are read, and the rows that are written.
+    unsafe {
+        unroll!(i < 16 / size_of::<V::Scalar>() => rows[i] = V::load_groups(from.add(i * from_stride), group * from_stride));
+        if V::Scalar::IS_F32 {
+            let (even, odd) = (rows[0].interleave(rows[2]), rows[1].interleave(rows[3]));
+            (rows[0], rows[1]) = even.0.interleave(odd.0);
+            (rows[2], rows[3]) = even.1.interleave(odd.1);
+        } else {
+            (rows[0], rows[1]) = rows[0].interleave(rows[1]);
+        }
+        unroll!(i < 16 / size_of::<V::Scalar>() => rows[i].store(to.add(i * to_stride)));
+    }
+}
