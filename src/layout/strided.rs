@@ -38,11 +38,10 @@ pub fn copy_strided<T: Copy>(
     }
     let (count, from_stride) = outward.next().unwrap_or((1, 0));
     let runs = Runs { count, width, to_stride: width, from_stride };
-    // A transpose goes in strips, which read whole cache lines and fill registers.
-    let in_strips =
-        simd::HAS_VECTORS && size_of::<T>() <= 8 && width == 1 && count >= simd::TRANSPOSE_STRIP;
+    // A transpose goes in blocks, which read whole cache lines and fill registers.
+    let in_blocks = simd::HAS_VECTORS && size_of::<T>() <= 8 && width == 1;
     let transposed_rows =
-        outward.next_if(|&(_, stride)| in_strips && stride == 1).map(|(size, _)| size);
+        outward.next_if(|&(_, stride)| in_blocks && stride == 1).map(|(size, _)| size);
     for (index, plane) in out.rows_mut(count * transposed_rows.unwrap_or(width)).enumerate() {
         let (mut rest, mut start) = (index, 0);
         for (size, stride) in outward.clone() {

@@ -113,6 +113,12 @@ pub(crate) fn exp<V: Lanes>(x: V) -> V {
     scale(exp_reduced(r), rounded)
 }
 
+/// [`exp`] in vectors, and `libm`'s on the portable backend.
+#[inline(always)]
+pub(super) fn exp_or_libm<V: Lanes>(x: V) -> V {
+    if let Some(y) = x.libm_exp() { y } else { exp(x) }
+}
+
 /// `2^(whole + part)`, where `whole` is exact and may be large.
 #[inline(always)]
 pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {

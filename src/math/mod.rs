@@ -71,7 +71,7 @@ macro_rules! elementwise {
 
 elementwise! {
     /// `eˣ`, within 1.5 ULP, and exactly 1 at 0.
-    exp, exp_in_place: sweep_costly(|x| if let Some(y) = x.libm_exp() { y } else { lanewise::exp(x) });
+    exp, exp_in_place: sweep_costly(|x| exponential::exp_or_libm(x));
     /// `grad·y`
     exp_backward, exp_backward_in_place: sweep(|grad, y| grad * y);
 }

@@ -9,7 +9,7 @@ use crate::{Error, Real};
 pub fn clip_gradient_norm<T: Real>(gradient: &mut [T], max_norm: T) -> Result<T, Error> {
     Domain::Positive.check("max_norm", max_norm)?;
     // The norm is `unit·root`. The unit is 1 unless the squares overflow.
-    let (mut unit, mut squares) = (T::ONE, simd::dot(gradient, gradient));
+    let (mut unit, mut squares) = (T::ONE, simd::sum_of_squares(gradient));
     if !squares.is_finite() {
         Domain::Finite.check_all("gradient", gradient)?;
         unit = gradient.iter().fold(T::ZERO, |most, value| most.at_least(value.abs()));

@@ -106,6 +106,16 @@ pub(crate) fn sum_on<V: Register, const N: usize>(
     fold_on::<V, 1, N>(Float::ZERO, &mut [], operands, step, formula!(|[a], b| [a + b]))
 }
 
+/// [`sum_and_map`], inside a kernel.
+#[inline(always)]
+pub(crate) fn sum_and_map_on<V: Register, const N: usize>(
+    out: &mut [V::Scalar],
+    operands: impl Operands<V::Scalar, N>,
+    step: impl Formula<2, N>,
+) -> V::Scalar {
+    fold_on::<V, 2, N>(Float::ZERO, out, operands, step, formula!(|[a], b| [a + b]))
+}
+
 /// The maximum that `step` accumulates, inside a kernel. It is −∞ for no values.
 #[inline(always)]
 pub(crate) fn largest_on<V: Register, const N: usize>(
@@ -174,7 +184,7 @@ pub(crate) fn sum_and_map<T: Real, const N: usize>(
 
         #[inline(always)]
         fn run<V: Register<Scalar = T>>(self) -> T {
-            fold_on::<V, 2, N>(T::ZERO, self.0, self.1, self.2, formula!(|[a], b| [a + b]))
+            sum_and_map_on::<V, N>(self.0, self.1, self.2)
         }
     }
     run_lanewise(out.len(), SumAndMap(out, operands, step))
@@ -190,10 +200,16 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     sum((a, b), formula!(|[sum], a, b| [a.mul_add(b, sum)]))
 }
 
+/// [`dot`] of a slice with itself, in half the loads.
+#[inline]
+pub(crate) fn sum_of_squares<T: Real>(values: &[T]) -> T {
+    sum((values,), formula!(|[sum], x| [x.mul_add(x, sum)]))
+}
+
 /// Checks a long slice against [`Domain::Moderate`]. One sum of squares usually settles it.
 #[inline]
 pub(crate) fn check_moderate<T: Real>(argument: &'static str, values: &[T]) -> Result<(), Error> {
-    if dot(values, values) < T::MODERATE * T::MODERATE {
+    if sum_of_squares(values) < T::MODERATE * T::MODERATE {
         return Ok(());
     }
     Domain::Moderate.check_all(argument, values)

@@ -72,7 +72,8 @@ pub(crate) use dispatch::testing;
 pub(crate) use dispatch::{HAS_VECTORS, Kernel, Lanewise, run, run_lanewise};
 pub use dispatch::{backend, vector_bits};
 pub(crate) use fold::{
-    check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_on, total,
+    check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_and_map_on,
+    sum_of_squares, sum_on, total,
 };
 pub(crate) use interleave::{deinterleave, interleave};
 pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
@@ -83,7 +84,7 @@ pub(crate) use round_trip::round_trip;
 pub(crate) use row_order::{join_rows, part_rows};
 pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};
 pub(crate) use threads::for_row_groups;
-pub(crate) use transpose::{TRANSPOSE_STRIP, transpose};
+pub(crate) use transpose::transpose;
 
 /// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
 /// of each tile in advance and spill them all, or turn a short loop into a call.

@@ -2,8 +2,6 @@
 
 use core::ops::Range;
 
-use super::Lanewise;
-use super::dispatch::Backend;
 use crate::Real;
 
 /// A pointer through which threads write to parts that do not overlap.
@@ -40,22 +38,20 @@ pub(super) fn spread(
     work(range);
 }
 
-/// Runs a kernel on groups of whole rows, each with the matching rows of `input`. A group is small
+/// Calls `work` on groups of whole rows, each with the matching rows of `input`. A group is small
 /// enough to stay in the first-level cache through several sweeps.
 #[inline]
-pub(crate) fn for_row_groups<'a, T: Real, K: Lanewise<T>>(
-    out: &'a mut [T],
-    input: &'a [T],
+pub(crate) fn for_row_groups<T: Real>(
+    out: &mut [T],
+    input: &[T],
     row: usize,
-    kernel: impl Fn(&'a mut [T], &'a [T]) -> K + Sync,
+    work: impl Fn(&mut [T], &[T]) + Sync,
 ) {
     const GROUP_BYTES: usize = 8 * 1024;
     const GROUPS_PER_THREAD: usize = 32;
 
-    let backend = Backend::detect().for_rows::<T>(row);
     if size_of_val(input) <= GROUP_BYTES {
-        backend.run_lanewise(kernel(out, input));
-        return;
+        return work(out, input);
     }
     let Some(rows) = (GROUP_BYTES / size_of::<T>()).checked_div(row) else { return };
     let group = (rows * row).max(row);
@@ -67,7 +63,7 @@ pub(crate) fn for_row_groups<'a, T: Real, K: Lanewise<T>>(
             // SAFETY: the group is within both slices, and within this thread's own range.
             unsafe {
                 let out = core::slice::from_raw_parts_mut(out.0.add(at), count);
-                backend.run_lanewise(kernel(out, input.get_unchecked(at..at + count)));
+                work(out, input.get_unchecked(at..at + count));
             }
             at += count;
         }

@@ -3,14 +3,14 @@
 use core::any::TypeId;
 
 use super::dispatch::Backend;
-use super::interleave::weave;
+use super::interleave::{deinterleave, interleave, weave};
 use super::{Lanewise, Register, run_lanewise};
 use crate::Real;
-use crate::memory::{Rows, area};
+use crate::memory::{self, Rows, area};
 use crate::real::Float;
 
-/// The least number of columns that [`transpose`] takes.
-pub(crate) const TRANSPOSE_STRIP: usize = 4;
+/// The columns that go together where the compiler chooses the shuffles.
+const STRIP: usize = 4;
 
 /// `to[row·columns + column] = from[column·stride + row]`. Callers check lengths.
 #[inline]
@@ -25,9 +25,24 @@ pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, strid
     } else {
         false
     };
-    if !done {
-        in_strips(to, from, columns, stride);
+    let column = |index: usize| from.get(index * stride..).unwrap_or_default();
+    let packed = to.len() == area(columns, stride);
+    match (columns, stride) {
+        _ if done => {}
+        (1, _) => memory::copy(to, from),
+        (2, _) => interleave(to, [column(0), column(1)]),
+        (3, _) => interleave(to, [column(0), column(1), column(2)]),
+        (4, _) => interleave(to, [column(0), column(1), column(2), column(3)]),
+        (_, 2) if packed => into_few_rows::<E, 2>(to, from, columns),
+        (_, 3) if packed => into_few_rows::<E, 3>(to, from, columns),
+        _ => in_strips(to, from, columns, stride),
     }
+}
+
+#[inline]
+fn into_few_rows<E: Copy, const ROWS: usize>(mut to: &mut [E], from: &[E], columns: usize) {
+    let rows = [(); ROWS].map(|()| to.split_off_mut(..columns).unwrap_or_default());
+    deinterleave(rows, from, |_, value| value);
 }
 
 /// Transposes with the backend's own shuffles. It is false if the shape fills no register.
@@ -91,14 +106,13 @@ fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
         fn run<V: Register>(self) {
             const BAND: usize = 64;
             let Self(to, from, columns, stride) = self;
-            let (Some(&filler), Some(last)) = (from.first(), columns.checked_sub(TRANSPOSE_STRIP))
-            else {
+            let (Some(&filler), Some(last)) = (from.first(), columns.checked_sub(STRIP)) else {
                 return;
             };
-            let mut strip = [[filler; TRANSPOSE_STRIP]; BAND];
+            let mut strip = [[filler; STRIP]; BAND];
             for (index, band) in to.rows_mut(columns.saturating_mul(BAND)).enumerate() {
                 let strip = strip.get_mut(..band.len() / columns).unwrap_or_default();
-                for column in (0..columns).step_by(TRANSPOSE_STRIP).map(|column| column.min(last)) {
+                for column in (0..columns).step_by(STRIP).map(|column| column.min(last)) {
                     let part =
                         |i| from.get((column + i) * stride + index * BAND..).unwrap_or_default();
                     weave(strip, [part(0), part(1), part(2), part(3)]);
@@ -107,7 +121,7 @@ fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
                         unsafe {
                             band.as_mut_ptr()
                                 .add(row * columns + column)
-                                .cast::<[E; TRANSPOSE_STRIP]>()
+                                .cast::<[E; STRIP]>()
                                 .write(values)
                         };
                     }

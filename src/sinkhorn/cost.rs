@@ -24,7 +24,7 @@ pub fn cosine<T: Real>(out: &mut [T], x: &[T], y: &[T], width: usize) -> Result<
     )?;
 
     let inverse_norm =
-        |point: &[T]| T::ONE / simd::sqrt(simd::dot(point, point).at_least(T::MIN_POSITIVE));
+        |point: &[T]| T::ONE / simd::sqrt(simd::sum_of_squares(point).at_least(T::MIN_POSITIVE));
     for (group, points) in y.rows(GROUP.saturating_mul(width)).enumerate() {
         let mut scales = [T::ZERO; GROUP];
         scales

@@ -203,7 +203,7 @@ fn copy_strided_handles_slices_and_transposes() {
     check_strided(&[9, 6], &[1, 2]);
     check_strided(&[2, 1, 4], &[4, usize::MAX, 1]);
     for (rows, columns) in
-        [(8, 8), (19, 33), (70, 9), (3, 100), (129, 4), (40, 3), (33, 17), (2, 16)]
+        [(8, 8), (19, 33), (70, 9), (3, 100), (129, 4), (40, 3), (33, 17), (2, 16), (3, 9), (5, 2)]
     {
         check_strided(&[2, rows, columns], &[rows * columns, 1, rows]);
     }

@@ -12,7 +12,8 @@ test_everywhere!(
 fn rows_match_the_definition<T: Real>() {
     let mut rng = rng(4);
     let shapes = lengths().skip(1).map(|columns| (columns % 5, columns));
-    for (rows, columns) in shapes.chain((1..=9).map(|columns| (1_100, columns))).chain([(2, 5_000)])
+    for (rows, columns) in
+        shapes.chain((1..=13).map(|columns| (1_087 + columns, columns))).chain([(2, 5_000)])
     {
         let (len, place) = (rows * columns, PLACES[columns % 4]);
         let mut logits = uniform::<T>(len, 6.0, &mut rng);
@@ -62,12 +63,18 @@ fn masks_and_special_values_behave<T: Real>() {
     log_softmax_backward(&mut out, &grad, &y, 3).unwrap();
     assert_close(&out, &[0.5, 0.0, -0.5], 1.0);
 
-    for (poison, columns) in [(NAN, 2), (INF, 2), (NAN, 40), (INF, 40)] {
-        let mut logits = vec![T::ONE; 2 * columns];
-        logits[1] = T::of(poison);
-        let mut y = logits.clone();
-        softmax(&mut y, &logits, columns).unwrap();
-        assert_close(&y, &[vec![NAN; columns], vec![1.0 / columns as f64; columns]].concat(), 1.0);
+    for (rows, columns) in [(2, 2), (2, 40), (2, 300), (70, 2), (70, 9)] {
+        for poison in [NAN, INF] {
+            let mut logits = vec![T::ONE; rows * columns];
+            logits[1] = T::of(poison);
+            let (mut y, mut expected) =
+                (logits.clone(), vec![1.0 / columns as f64; rows * columns]);
+            expected[..columns].fill(NAN);
+            softmax(&mut y, &logits, columns).unwrap();
+            assert_close(&y, &expected, 1.0);
+            log_softmax(&mut y, &logits, columns).unwrap();
+            assert_close(&y, &expected.iter().map(|p| p.ln()).collect::<Vec<_>>(), 2.0);
+        }
     }
 }
 

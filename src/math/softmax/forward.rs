@@ -1,0 +1,124 @@
+//! From logits to probabilities, or to their logarithms if `LOG`.
+
+use crate::error::{check_len, count_rows};
+use crate::math::exponential::{exp, exp_or_libm};
+use crate::math::logarithm::ln;
+use crate::memory::Rows;
+use crate::simd::{
+    self, Lanewise, Register, Scalar, formula, max_on, sum_and_map_on, sum_on, sweep_on,
+};
+use crate::{Error, Real, math};
+
+const SHORT_ROW: usize = 256;
+/// Rows of up to this many columns go side by side, if there are at least [`LEAST_ROWS`].
+const MOST_ACROSS: usize = 12;
+const LEAST_ROWS: usize = 16;
+
+pub(super) fn forward<T: Real, const LOG: bool>(
+    out: &mut [T],
+    logits: &[T],
+    columns: usize,
+) -> Result<(), Error> {
+    count_rows("logits", logits, columns)?;
+    check_len("out", out, logits.len())?;
+    let all_masked = |row: &[T]| row.iter().all(|&logit| logit == -T::INFINITY);
+    if let Some(row) = logits.rows(columns).position(all_masked) {
+        return Err(Error::AllMasked { argument: "logits", row });
+    }
+    let batch_of_short_rows = columns <= MOST_ACROSS && logits.len() >= LEAST_ROWS * columns;
+    simd::for_row_groups(out, logits, columns, |out, logits| {
+        if simd::HAS_VECTORS && batch_of_short_rows {
+            across_rows::<T, LOG>(out, logits, columns);
+        } else {
+            simd::run_lanewise(columns, AlongRows::<T, LOG> { out, logits, columns });
+        }
+    });
+    Ok(())
+}
+
+/// Takes one row at a time.
+struct AlongRows<'a, T, const LOG: bool> {
+    out: &'a mut [T],
+    logits: &'a [T],
+    columns: usize,
+}
+
+impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        for (out, row) in self.out.rows_mut(self.columns).zip(self.logits.rows(self.columns)) {
+            let most = max_on::<V>(row);
+            // A short row gains more from one pass fewer than from the sweep's blocks.
+            let total = if V::WIDTH > 1 && row.len() < SHORT_ROW {
+                sum_and_map_on::<V, 2>(
+                    out,
+                    (row, most),
+                    formula!(|[sum, _], x, most| {
+                        let power = exp(x - most);
+                        [sum + power, power]
+                    }),
+                )
+            } else {
+                simd::map_costly(out, (row, most), formula!(|x, most| exp_or_libm(x - most)));
+                sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]))
+            };
+            if LOG {
+                sweep_on::<V, 1, 3>(
+                    [out],
+                    (row, most, ln(Scalar(total)).0),
+                    formula!(|x, most, ln_total| x - most - ln_total),
+                );
+            } else {
+                sweep_on::<V, 1, 1>([out], (T::ONE / total,), formula!(|[x], share| [x * share]));
+            }
+        }
+    }
+}
+
+/// Gives each row a lane, for rows that would each leave most of a register empty.
+#[inline(never)]
+fn across_rows<T: Real, const LOG: bool>(out: &mut [T], logits: &[T], columns: usize) {
+    const BAND: usize = 64;
+    let mut table = [T::ZERO; BAND * MOST_ACROSS];
+    for (out, logits) in out.rows_mut(BAND * columns).zip(logits.rows(BAND * columns)) {
+        let rows = logits.len().checked_div(columns).unwrap_or(0);
+        let table = table.get_mut(..logits.len()).unwrap_or_default();
+        simd::transpose(table, logits, rows, columns);
+        let (mut most, mut total) = ([-T::INFINITY; BAND], [T::ZERO; BAND]);
+        for column in table.rows(rows) {
+            simd::sweep([&mut most], (column,), formula!(|[most], x| [most.at_least(x)]));
+        }
+        for column in table.rows_mut(rows) {
+            let (outputs, most) = ([column, &mut total], (&most[..],));
+            if LOG {
+                simd::sweep(
+                    outputs,
+                    most,
+                    formula!(|[x, sum], most| [x - most, sum + exp(x - most)]),
+                );
+            } else {
+                simd::sweep(
+                    outputs,
+                    most,
+                    formula!(|[x, sum], most| {
+                        let power = exp(x - most);
+                        [power, sum + power]
+                    }),
+                );
+            }
+        }
+        if LOG {
+            math::ln_in_place(total.get_mut(..rows).unwrap_or_default());
+        }
+        for column in table.rows_mut(rows) {
+            if LOG {
+                simd::sweep([column], (&total[..],), formula!(|[x], ln_total| [x - ln_total]));
+            } else {
+                simd::sweep([column], (&total[..],), formula!(|[x], total| [x / total]));
+            }
+        }
+        simd::transpose(out, table, columns, rows);
+    }
+}
