@@ -94,7 +94,8 @@ impl<T: Real> Lanes for V128<T> {
         fn eq(self, other: Self) -> Self { by_type!(f32x4_eq, f64x2_eq, self, other) }
         fn is_set(self) -> Self { by_type!(i32x4_ne, i64x2_ne, self, Self::zero()) }
         fn both(first: Self, second: Self) -> Self { first.and_bits(second) }
-        fn all(mask: Self) -> bool { i32x4_all_true(mask.0) }
+        // On x86-64, this is one instruction where `all_true` is three.
+        fn all(mask: Self) -> bool { i32x4_bitmask(mask.0) == 0b1111 }
         fn select(mask: Self, then: Self, otherwise: Self) -> Self { Self(v128_bitselect(then.0, otherwise.0, mask.0), PhantomData) }
 
         fn and_bits(self, other: Self) -> Self { Self(v128_and(self.0, other.0), PhantomData) }
