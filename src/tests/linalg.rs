@@ -91,6 +91,9 @@ fn large_shapes_match_loops<T: Real>() {
         [77, 141, 2],
         [85, 2, 140],
         [2, 500, 5],
+        [70, 17, 263],
+        [130, 33, 150],
+        [64, 9, 257],
     ];
     shapes.into_iter().for_each(|shape| check::<T>(shape, &mut rng(6)));
 }

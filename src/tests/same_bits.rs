@@ -27,8 +27,15 @@ fn results<T: Real>() -> Vec<u64> {
         math::softmax_backward(out, x, y, len).unwrap();
         all.extend(bits(out));
     }
-    let tiled =
-        [[450, 301, 203], [20, 11, 37], [20, 6, 37], [20, 37, 19], [1, 64, 70], [1_001, 3, 290]];
+    let tiled = [
+        [450, 301, 203],
+        [20, 11, 37],
+        [20, 6, 37],
+        [70, 17, 263],
+        [20, 37, 19],
+        [1, 64, 70],
+        [1_001, 3, 290],
+    ];
     let streamed = [[1, 256, 70], [2, 136, 83], [91, 141, 1], [77, 499, 2], [85, 2, 140]];
     for [batch, inputs, outputs] in tiled.into_iter().chain(streamed) {
         let (weights, bias) = (&x[..inputs * outputs], &x[..outputs]);

@@ -2,6 +2,7 @@
 //!
 //! [`broadcast`] tiles run along the columns of the result, and need rows of `b` that are contiguous
 //! or packed. [`dots`] tiles run along the shared dimension, and need it contiguous on both sides.
+//! [`streams`] and [`thin`] recast the shapes that neither suits.
 
 mod broadcast;
 mod dot_tile;
@@ -125,8 +126,14 @@ impl<T: Real> Product<'_, T> {
             Form::ABt => rows >= TRANSPOSE_FROM_ROWS,
             _ => rows >= COPY_FROM_ROWS && self.depth > SHALLOW && !self.b.is_compact(self.depth),
         };
-        let half_full = (width + 1..backend.widest::<T>()).contains(&self.columns);
-        if let Some(token) = backend.wide.filter(|_| half_full && form != Form::ABt && rows >= 4) {
+        let widest = backend.widest::<T>();
+        let part_filled =
+            form != Form::ABt && rows >= 4 && (width + 1..widest).contains(&self.columns);
+        let transposable =
+            self.a.down == 1 && rows >= width && matches!(self.finish, Finish::Plain);
+        if form == Form::AtB && transposable && thin::gains_by_transposing(self, widest) {
+            thin::by_transposing(self, backend);
+        } else if let Some(token) = backend.wide.filter(|_| part_filled) {
             token.run_lanewise(broadcast::Masked(self));
         } else if width > 1 && wide && packs {
             backend.fitting::<T>(self.columns).run_lanewise(broadcast::Packing(self));
@@ -137,7 +144,7 @@ impl<T: Real> Product<'_, T> {
         } else if form == Form::AB && self.depth.saturating_mul(self.columns) <= Packed::room::<T>()
         {
             thin::by_dots(self, backend);
-        } else if self.a.down == 1 && rows >= width && matches!(self.finish, Finish::Plain) {
+        } else if transposable {
             thin::by_transposing(self, backend);
         } else {
             Backend::PORTABLE.run_lanewise(broadcast::ByRows(self));

@@ -1,4 +1,6 @@
-//! Products whose result is narrower than a register, recast so that their lanes are full.
+//! Products whose result is narrow, recast so that their lanes are full.
+
+use core::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::matrix::View;
 use super::pack::Packed;
@@ -6,6 +8,7 @@ use super::{Finish, Product, dots};
 use crate::Real;
 use crate::simd::dispatch::Backend;
 use crate::simd::threads::Shared;
+use crate::simd::transpose;
 
 /// Transposes `b`, then takes dot products. Needs `a.across == 1`, and all of `b` to fit in [`Packed`].
 #[inline(never)]
@@ -22,15 +25,28 @@ pub(super) fn by_dots<T: Real>(product: &Product<'_, T>, backend: Backend) {
     dots::compute(&Product { b, ..product.clone() }, backend);
 }
 
-/// Computes the transposed product. Needs `a.down == 1`, a register of rows, and a plain finish.
+/// Whether the transposed product leaves so many fewer of `lanes` empty that it repays transposing
+/// the result back.
+#[inline(always)]
+pub(super) fn gains_by_transposing<T: Real>(product: &Product<'_, T>, lanes: usize) -> bool {
+    let (rows, columns, depth) = (product.rows.len(), product.columns, product.depth);
+    let narrow = columns <= 3 * lanes && rows >= 2 * lanes && depth >= 32;
+    cfg!(target_pointer_width = "64") && narrow && {
+        let (direct, transposed) = (rows * columns.div_ceil(lanes), columns * rows.div_ceil(lanes));
+        depth.saturating_mul(direct.saturating_sub(transposed * 9 / 8)) > 3 * rows * columns
+    }
+}
+
+/// Computes the transposed product. Needs `a.down == 1`, a register of rows, no more than three
+/// registers of columns, and a plain finish.
 #[inline(never)]
 pub(super) fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend) {
-    const GROUP: usize = 256;
+    let group = (Packed::room::<T>() / product.columns.max(1)).min(256) / 32 * 32;
     let mut packed = Packed::new();
     let (packed, mut row) = (packed.start::<T>(), product.rows.start);
     while row < product.rows.end {
         row = row.min(product.rows.end - backend.width::<T>());
-        let count = GROUP.min(product.rows.end - row);
+        let count = group.min(product.rows.end - row);
         let transposed = Product {
             out: Shared(packed),
             a: product.b.transposed(),
@@ -41,13 +57,26 @@ pub(super) fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend
             columns: count,
         };
         transposed.compute_in_place(backend);
-        for column in 0..product.columns {
-            for i in 0..count {
-                // SAFETY: `packed` holds `columns` rows of `count`, which is under 8 × 256 values.
-                unsafe {
-                    *product.out.0.add((row + i) * product.columns + column) =
-                        *packed.add(column * count + i)
-                };
+        let len = count * product.columns;
+        // SAFETY: these rows of the result are this thread's own, and `packed` holds as many values.
+        let (out, packed) = unsafe {
+            (
+                from_raw_parts_mut(product.out.0.add(row * product.columns), len),
+                from_raw_parts(packed, len),
+            )
+        };
+        if cfg!(target_pointer_width = "64") {
+            transpose(out, packed, product.columns, count);
+        } else {
+            // Small targets cannot spare the code.
+            for column in 0..product.columns {
+                for i in 0..count {
+                    // SAFETY: both slices hold `count` times `columns` values.
+                    unsafe {
+                        *out.get_unchecked_mut(i * product.columns + column) =
+                            *packed.get_unchecked(column * count + i)
+                    };
+                }
             }
         }
         row += count;
