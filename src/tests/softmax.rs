@@ -12,8 +12,9 @@ test_everywhere!(
 fn rows_match_the_definition<T: Real>() {
     let mut rng = rng(4);
     let shapes = lengths().skip(1).map(|columns| (columns % 5, columns));
-    for (rows, columns) in
-        shapes.chain((1..=13).map(|columns| (1_087 + columns, columns))).chain([(2, 5_000)])
+    for (rows, columns) in shapes
+        .chain((1..=13).map(|columns| (1_087 + columns, columns)))
+        .chain([(2, 5_000), (1, 140_003)])
     {
         let (len, place) = (rows * columns, PLACES[columns % 4]);
         let mut logits = uniform::<T>(len, 6.0, &mut rng);

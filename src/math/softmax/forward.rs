@@ -10,6 +10,7 @@ use crate::simd::{
 use crate::{Error, Real, math};
 
 const SHORT_ROW: usize = 256;
+const HUGE_ROW_BYTES: usize = 512 * 1024;
 /// Rows of up to this many columns go side by side, if there are at least [`LEAST_ROWS`].
 const MOST_ACROSS: usize = 12;
 const LEAST_ROWS: usize = 16;
@@ -50,8 +51,17 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
     fn run<V: Register<Scalar = T>>(self) {
         for (out, row) in self.out.rows_mut(self.columns).zip(self.logits.rows(self.columns)) {
             let most = max_on::<V>(row);
-            // A short row gains more from one pass fewer than from the sweep's blocks.
-            let total = if V::WIDTH > 1 && row.len() < SHORT_ROW {
+            // A sweep takes `exp` in blocks, and on threads. One pass fewer gains more only for a short
+            // row, and for one that the second-level cache cannot hold.
+            let huge = !cfg!(feature = "rayon") && size_of_val(row) >= HUGE_ROW_BYTES;
+            let fused = V::WIDTH > 1 && (row.len() < SHORT_ROW || huge);
+            let total = if fused && LOG {
+                sum_and_map_on::<V, 2>(
+                    out,
+                    (row, most),
+                    formula!(|[sum, _], x, most| [sum + exp(x - most), x - most]),
+                )
+            } else if fused {
                 sum_and_map_on::<V, 2>(
                     out,
                     (row, most),
@@ -64,7 +74,13 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
                 simd::map_costly(out, (row, most), formula!(|x, most| exp_or_libm(x - most)));
                 sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]))
             };
-            if LOG {
+            if LOG && fused {
+                sweep_on::<V, 1, 1>(
+                    [out],
+                    (ln(Scalar(total)).0,),
+                    formula!(|[x], ln_total| [x - ln_total]),
+                );
+            } else if LOG {
                 sweep_on::<V, 1, 3>(
                     [out],
                     (row, most, ln(Scalar(total)).0),

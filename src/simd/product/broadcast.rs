@@ -202,7 +202,8 @@ impl<T: Real> Panel<'_, T> {
     fn descend<V: Register, P: Lanes<Scalar = T>>(&self, windows: [impl Window<P>; 2]) {
         let product = &self.product.clone();
         let mut row = product.rows.start;
-        if const { V::TILE_ROWS == 8 } {
+        // A panel of one register needs eight rows of sums to hide the adder's latency.
+        if const { V::TILE_ROWS == 8 || (V::TILE_ROWS == 6 && P::WIDTH == V::WIDTH) } {
             self.tiles::<P, 8>(product, &mut row, windows);
         } else if const { V::TILE_ROWS == 6 } {
             self.tiles::<P, 6>(product, &mut row, windows);
