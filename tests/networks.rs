@@ -76,6 +76,14 @@ fn normal_draws_are_normal_at_odd_and_even_lengths() {
 }
 
 #[test]
+fn a_masked_action_adds_no_entropy_to_a_wide_row() {
+    let (mut logits, mut memory, mut entropy) = ([2.0_f32; 41], [0.0; 82], [0.0]);
+    logits[7] = f32::NEG_INFINITY;
+    Categorical::new(&mut memory, &logits, 41).unwrap().entropies(&mut entropy).unwrap();
+    assert_close(&entropy, &[40_f64.ln()], 1e-6);
+}
+
+#[test]
 fn a_masked_action_is_never_drawn() {
     let (mut memory, mut entropy, mut rng) = ([0.0_f32; 8], [0.0], rng(0));
     let even = Categorical::new(&mut memory, &[1.0, f32::NEG_INFINITY, 1.0], 3).unwrap();

@@ -126,6 +126,10 @@ impl<'a, T: Real> Categorical<'a, T> {
 }
 
 fn entropy<T: Real>((probabilities, logs): (&[T], &[T])) -> T {
+    if probabilities.len() >= 32 {
+        let term = formula!(|[sum], p, log| [V::select(V::zero().lt(p), sum - p * log, sum)]);
+        return simd::sum((probabilities, logs), term);
+    }
     probabilities
         .iter()
         .zip(logs)

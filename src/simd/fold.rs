@@ -7,6 +7,10 @@ use crate::error::Domain;
 use crate::real::Float;
 use crate::{Error, Real};
 
+/// An accumulator starts afresh after this many terms. In a long sum, it would otherwise grow until
+/// rounding took much of each new term.
+const MOST_TERMS: usize = 256;
+
 /// Accumulates `step` from `start`, which must be the identity of `combine`, then combines the lanes.
 ///
 /// The step's first result is the new total. If it has a second, that is written to `out`.
@@ -20,17 +24,18 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
 ) -> V::Scalar {
     let len = if M == 1 { operands.len() } else { operands.len().min(out.len()) };
     let (steps, mut at) = (Steps { out: out.as_mut_ptr(), operands, step }, 0);
-    let (mut total, stride) = (V::splat(start), V::FOLD_REGISTERS * V::WIDTH);
-    if len >= stride {
-        let mut totals = [total, total, total, total, total, total, total, total];
-        while len - at >= stride {
+    let (first, stride) = (V::splat(start), V::FOLD_REGISTERS * V::WIDTH);
+    let mut total = first;
+    while len - at >= stride {
+        let mut totals = [first, first, first, first, first, first, first, first];
+        for _ in 0..((len - at) / stride).min(MOST_TERMS) {
             // SAFETY: this many whole registers remain.
             unroll!(i < V::FOLD_REGISTERS => totals[i] = unsafe { steps.take(totals[i], at + i * V::WIDTH, Whole) });
             at += stride;
         }
         // Two registers side by side combine as one of twice the width would.
         let [a, b, c, d, e, f, g, h] = totals;
-        total = if V::FOLD_REGISTERS == 8 {
+        let part = if V::FOLD_REGISTERS == 8 {
             join(combine, join_four(combine, [a, c, e, g]), join_four(combine, [b, d, f, h]))
         } else {
             join_four(combine, [a, b, c, d]).narrow(
@@ -38,6 +43,7 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
                 |a, b| join(combine, a, b),
             )
         };
+        total = join(combine, total, part);
     }
     while len - at >= V::FOLD_WIDTH {
         // SAFETY: this many values remain.

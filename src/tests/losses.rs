@@ -1,9 +1,13 @@
-//! The regression losses at every length, and on special values.
+//! The regression losses at every length and on special values, and the precision of long sums.
 
 use super::support::*;
-use crate::nn::{huber, mse};
+use crate::nn::{Categorical, clip_gradient_norm, huber, mse};
 
-test_everywhere!(losses_match_their_formulas, special_errors_show_in_the_loss);
+test_everywhere!(
+    losses_match_their_formulas,
+    special_errors_show_in_the_loss,
+    long_sums_keep_their_precision
+);
 
 fn losses_match_their_formulas<T: Real>() {
     let mut rng = rng(15);
@@ -36,4 +40,16 @@ fn special_errors_show_in_the_loss<T: Real>() {
         let loss = huber(&mut grad, &x, &y, T::ONE).unwrap();
         assert_close(&[loss, grad[0]], &[error.abs(), error.clamp(-1.0, 1.0)], 0.0);
     }
+}
+
+/// Equal terms are the worst case, since their rounding errors do not cancel.
+fn long_sums_keep_their_precision<T: Real>() {
+    const LEN: usize = 1_000_000;
+    let (value, mut memory) = (T::of(1.3), vec![T::ZERO; 2 * LEN]);
+    let (mut x, zeros, size) = (vec![value; LEN], vec![T::ZERO; LEN], value.to_f64());
+    let loss = mse(&mut memory[..LEN], &x, &zeros).unwrap();
+    let mut entropy = [T::ZERO];
+    Categorical::new(&mut memory, &x, LEN).unwrap().entropies(&mut entropy).unwrap();
+    let norm = clip_gradient_norm(&mut x, T::MAX).unwrap();
+    assert_close(&[loss, entropy[0], norm], &[size * size, (LEN as f64).ln(), 1e3 * size], 256.0);
 }
