@@ -38,6 +38,10 @@ pub fn copy_row<T: Copy>(
 /// Moves all the rows in one copy, then mends the pixels that crossed from one row into the next.
 #[inline]
 fn shift_rows<T: Copy>(out: &mut [T], rows: &[T], width: usize, right: isize, edge: Edge<T>) {
+    // Pixels of no size need no moving, and there can be so many that an index would overflow.
+    if size_of::<T>() == 0 {
+        return;
+    }
     let gap = right.unsigned_abs().min(width);
     let (to, from) = if right >= 0 {
         (out.get_mut(gap..), Some(rows))

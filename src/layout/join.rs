@@ -187,11 +187,12 @@ impl Joint {
     }
 
     fn part<T: Copy>(self, outputs: &mut [&mut [T]], mut whole: &[T]) {
+        let single_values = self.row == outputs.len();
         if self.rows == 1 {
             for output in outputs {
                 memory::copy(output, whole.split_off(..output.len()).unwrap_or_default());
             }
-        } else if self.row == outputs.len() || !simd::part_rows(outputs, whole, self.rows) {
+        } else if single_values || !simd::part_rows(outputs, whole, self.rows) {
             self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
         }
     }

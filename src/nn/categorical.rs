@@ -125,6 +125,7 @@ impl<'a, T: Real> Categorical<'a, T> {
     }
 }
 
+#[inline]
 fn entropy<T: Real>((probabilities, logs): (&[T], &[T])) -> T {
     if probabilities.len() >= 32 {
         let term = formula!(|[sum], p, log| [V::select(V::zero().lt(p), sum - p * log, sum)]);

@@ -10,7 +10,7 @@ pub(crate) trait Kernel<T: Real> {
     fn run<V: Vector<Scalar = T>>(self) -> Self::Output;
 }
 
-/// Work whose result is the same at any register width: it combines lanes only through a fold.
+/// Work whose result is the same at any register width: it combines lanes only in a fold's order.
 pub(crate) trait Lanewise<T: Real> {
     type Output;
     fn run<V: Register<Scalar = T>>(self) -> Self::Output;

@@ -27,7 +27,8 @@ pub(crate) fn part_rows<E: Copy>(parts: &mut [&mut [E]], whole: &[E], rows: usiz
 }
 
 /// # Safety
-/// Each pointer must start as many values as the number beside it, and one side must be writable.
+/// Each pointer must start as many values as the number beside it. The side that is written, `whole`
+/// if `JOIN` and else the parts, must be writable and overlap nothing else.
 #[inline(always)]
 unsafe fn copy_rows<E, const JOIN: bool>(
     (whole, len): (*mut E, usize),
@@ -46,7 +47,8 @@ unsafe fn copy_rows<E, const JOIN: bool>(
     }
     // All runs go in pieces of one size, which must not be mostly spill for the shortest.
     let suits = (2..=MOST_PARTS).contains(&count)
-        && (1..LONG_RUN).contains(&longest)
+        && shortest > 0
+        && longest < LONG_RUN
         && 4 * shortest >= longest.min(64)
         && row * rows == len * size_of::<E>();
     if suits {
@@ -58,8 +60,8 @@ unsafe fn copy_rows<E, const JOIN: bool>(
     suits
 }
 
-/// The first `count` of `runs` give a part's start and the bytes in one of its rows. Together they
-/// fill `rows` rows of `whole`.
+/// The first `count` of `runs` give a part's start and the bytes in one of its rows, which is not 0.
+/// Together they fill `rows` rows of `whole`.
 struct ByRows<const JOIN: bool> {
     whole: *mut u8,
     runs: [(*mut u8, usize); MOST_PARTS],

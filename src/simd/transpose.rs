@@ -45,7 +45,8 @@ fn into_few_rows<E: Copy, const ROWS: usize>(mut to: &mut [E], from: &[E], colum
     deinterleave(rows, from, |_, value| value);
 }
 
-/// Transposes with the backend's own shuffles. It is false if the shape fills no register.
+/// Transposes with the backend's own shuffles. It is false, and does nothing, unless the shape fills
+/// a register and fits in `from`.
 ///
 /// # Safety
 /// `E` must have the layout of `T`, and any bits must be a valid `E`.
@@ -157,6 +158,9 @@ pub(super) unsafe fn transpose_runs<V: Register>(
 
 /// Turns 128 bits from each of `WIDTH` runs into whole registers. Each load gathers runs whose
 /// values end up 128 bits apart, which leaves only cheap shuffles.
+///
+/// # Safety
+/// 128 bits of each run must be readable, and the rows that they make must be writable.
 #[inline(always)]
 unsafe fn transpose_block<V: Register>(
     to: *mut V::Scalar,

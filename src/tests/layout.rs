@@ -201,6 +201,7 @@ fn copy_strided_handles_slices_and_transposes() {
     check_strided(&[2, 3, 4], &[50, 4, 1]);
     check_strided(&[9, 6], &[1, 0]);
     check_strided(&[9, 6], &[1, 2]);
+    check_strided(&[2, 9], &[1, 3]);
     check_strided(&[2, 1, 4], &[4, usize::MAX, 1]);
     for (rows, columns) in
         [(8, 8), (19, 33), (70, 9), (3, 100), (129, 4), (40, 3), (33, 17), (2, 16), (3, 9), (5, 2)]
@@ -211,6 +212,10 @@ fn copy_strided_handles_slices_and_transposes() {
 
 #[test]
 fn shifts_take_extreme_distances() {
+    for right in [-1, 1] {
+        let (out, row) = (&mut [(); usize::MAX], &[(); usize::MAX]);
+        assert_eq!(layout::copy_row(out, row, right, Edge::Repeat), Ok(()));
+    }
     let mut out = [0_u8; 3];
     layout::copy_row(&mut out, &[1, 2, 3], -1, Edge::Repeat).unwrap();
     assert_eq!(out, [2, 3, 3]);

@@ -63,9 +63,26 @@ fn a_backend_gives_the_same_bits_at_every_width() {
 #[cfg(feature = "rayon")]
 #[test]
 fn threads_give_the_bits_of_one_thread() {
+    let [one, five] =
+        [1, 5].map(|threads| with_threads(threads, || (results::<f32>(), results::<f64>())));
+    assert!(one == five);
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_share_a_tall_thin_product() {
+    let (batch, inputs) = (16_001, 512);
+    let x = uniform::<f32>(batch * inputs, 1.0, &mut rng(14));
+    let layer = Dense::new(&x[..2 * inputs], &x[..2]).unwrap();
     let [one, five] = [1, 5].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (results::<f32>(), results::<f64>()))
+        let mut y = vec![0.0; 2 * batch];
+        with_threads(threads, || layer.forward(&mut y, &x, Activation::Identity)).unwrap();
+        bits(&y)
     });
     assert!(one == five);
+}
+
+#[cfg(feature = "rayon")]
+fn with_threads<R: Send>(count: usize, work: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(work)
 }

@@ -5,9 +5,10 @@ use crate::math::exponential::{exp, exp_or_libm};
 use crate::math::logarithm::ln;
 use crate::memory::Rows;
 use crate::simd::{
-    self, Lanewise, Register, Scalar, formula, max_on, sum_and_map_on, sum_on, sweep_on,
+    self, Formula, Lanes, Lanewise, Register, Scalar, formula, max_on, sum_and_map_on, sum_on,
+    sweep_on,
 };
-use crate::{Error, Real, math};
+use crate::{Error, Real};
 
 const SHORT_ROW: usize = 256;
 const HUGE_ROW_BYTES: usize = 512 * 1024;
@@ -55,39 +56,21 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
             // row, and for one that the second-level cache cannot hold.
             let huge = !cfg!(feature = "rayon") && size_of_val(row) >= HUGE_ROW_BYTES;
             let fused = V::WIDTH > 1 && (row.len() < SHORT_ROW || huge);
-            let total = if fused && LOG {
-                sum_and_map_on::<V, 2>(
-                    out,
-                    (row, most),
-                    formula!(|[sum, _], x, most| [sum + exp(x - most), x - most]),
-                )
-            } else if fused {
-                sum_and_map_on::<V, 2>(
-                    out,
-                    (row, most),
-                    formula!(|[sum, _], x, most| {
-                        let power = exp(x - most);
-                        [sum + power, power]
-                    }),
-                )
+            let total = if fused {
+                sum_and_map_on::<V, 2>(out, (row, most), Term::<LOG>)
             } else {
                 simd::map_costly(out, (row, most), formula!(|x, most| exp_or_libm(x - most)));
                 sum_on::<V, 1>((&*out,), formula!(|[sum], x| [sum + x]))
             };
-            if LOG && fused {
-                sweep_on::<V, 1, 1>(
-                    [out],
-                    (ln(Scalar(total)).0,),
-                    formula!(|[x], ln_total| [x - ln_total]),
-                );
-            } else if LOG {
+            let [Scalar(norm)] = Norm::<LOG>.apply([Scalar(total)], []);
+            if LOG && !fused {
                 sweep_on::<V, 1, 3>(
                     [out],
-                    (row, most, ln(Scalar(total)).0),
-                    formula!(|x, most, ln_total| x - most - ln_total),
+                    (row, most, norm),
+                    formula!(|x, most, norm| x - most - norm),
                 );
             } else {
-                sweep_on::<V, 1, 1>([out], (T::ONE / total,), formula!(|[x], share| [x * share]));
+                sweep_on::<V, 1, 1>([out], (norm,), Normalize::<LOG>);
             }
         }
     }
@@ -102,39 +85,60 @@ fn across_rows<T: Real, const LOG: bool>(out: &mut [T], logits: &[T], columns: u
         let rows = logits.len().checked_div(columns).unwrap_or(0);
         let table = table.get_mut(..logits.len()).unwrap_or_default();
         simd::transpose(table, logits, rows, columns);
-        let (mut most, mut total) = ([-T::INFINITY; BAND], [T::ZERO; BAND]);
+        let (mut most, mut totals) = ([-T::INFINITY; BAND], [T::ZERO; BAND]);
+        let totals = totals.get_mut(..rows).unwrap_or_default();
         for column in table.rows(rows) {
             simd::sweep([&mut most], (column,), formula!(|[most], x| [most.at_least(x)]));
         }
         for column in table.rows_mut(rows) {
-            let (outputs, most) = ([column, &mut total], (&most[..],));
-            if LOG {
-                simd::sweep(
-                    outputs,
-                    most,
-                    formula!(|[x, sum], most| [x - most, sum + exp(x - most)]),
-                );
-            } else {
-                simd::sweep(
-                    outputs,
-                    most,
-                    formula!(|[x, sum], most| {
-                        let power = exp(x - most);
-                        [power, sum + power]
-                    }),
-                );
-            }
+            simd::sweep([&mut *totals, column], (&most[..],), Term::<LOG>);
         }
-        if LOG {
-            math::ln_in_place(total.get_mut(..rows).unwrap_or_default());
-        }
+        simd::sweep([&mut *totals], (), Norm::<LOG>);
         for column in table.rows_mut(rows) {
-            if LOG {
-                simd::sweep([column], (&total[..],), formula!(|[x], ln_total| [x - ln_total]));
-            } else {
-                simd::sweep([column], (&total[..],), formula!(|[x], total| [x / total]));
-            }
+            simd::sweep([column], (&*totals,), Normalize::<LOG>);
         }
         simd::transpose(out, table, columns, rows);
+    }
+}
+
+/// Adds a logit's weight to its row's total, and keeps the weight or its logarithm.
+#[derive(Clone, Copy)]
+struct Term<const LOG: bool>;
+
+impl<const LOG: bool> Formula<2, 2> for Term<LOG> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [total, _]: [V; 2], [logit, most]: [V; 2]) -> [V; 2] {
+        let weight = exp(logit - most);
+        [total + weight, if LOG { logit - most } else { weight }]
+    }
+}
+
+/// The same, in the logit's place.
+impl<const LOG: bool> Formula<2, 1> for Term<LOG> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [total, logit]: [V; 2], [most]: [V; 1]) -> [V; 2] {
+        self.apply([total, logit], [logit, most])
+    }
+}
+
+/// Turns a row's total into the operand of [`Normalize`].
+#[derive(Clone, Copy)]
+struct Norm<const LOG: bool>;
+
+impl<const LOG: bool> Formula<1, 0> for Norm<LOG> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [total]: [V; 1], []: [V; 0]) -> [V; 1] {
+        [if LOG { ln(total) } else { V::one() / total }]
+    }
+}
+
+/// Turns what [`Term`] kept into the result.
+#[derive(Clone, Copy)]
+struct Normalize<const LOG: bool>;
+
+impl<const LOG: bool> Formula<1, 1> for Normalize<LOG> {
+    #[inline(always)]
+    fn apply<V: Lanes>(self, [kept]: [V; 1], [norm]: [V; 1]) -> [V; 1] {
+        [if LOG { kept - norm } else { kept * norm }]
     }
 }

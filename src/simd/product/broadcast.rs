@@ -35,7 +35,7 @@ pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
 /// [`Direct`] needs.
 pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
 
-/// Covers the columns with part of one register. Needs `b.across == 1`, and no more columns than that.
+/// Covers the columns with part of one register. Needs `b.across == 1`, and fewer columns than it holds.
 pub(super) struct Masked<'a, T>(pub(super) &'a Product<'a, T>);
 
 impl<T: Real> Lanewise<T> for Masked<'_, T> {
@@ -55,11 +55,13 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let product = &self.0.clone();
-        // The longer the runs of `b` that are read in order, the sooner the caches bring them.
-        let longest = V::TILE_ROWS == 8 && product.depth > SHALLOW;
-        let wastes_no_more = product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
+        // The longer the runs of `b` that are read in order, the sooner the caches bring them. Sixteen
+        // sums need 512-bit registers, and must not overlap more at the end than tiles of eight would.
+        let sixteen_suit = size_of::<V>() == 64
+            && product.depth > SHALLOW
+            && product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
         match product.columns / V::WIDTH {
-            16.. if longest && wastes_no_more => by_rows::<Pair<Eight<V>>>(product),
+            16.. if sixteen_suit => by_rows::<Pair<Eight<V>>>(product),
             8.. if HAS_FPU => by_rows::<Eight<V>>(product),
             4.. if HAS_FPU => by_rows::<Four<V>>(product),
             _ => by_rows::<V>(product),

@@ -43,6 +43,8 @@ impl<V: Register, const ROWS: usize, const COLUMNS: usize, const PARTS: usize>
         tile
     }
 
+    /// # Safety
+    /// The window, placed at `at`, must end within every run.
     #[inline(always)]
     unsafe fn step(&mut self, part: usize, at: usize, window: impl Window<V>) {
         let (mut a, sums) = ([V::zero(); ROWS], &mut self.sums[part]);

@@ -124,9 +124,11 @@ pub(super) struct Column<T, const ROWS: usize> {
 impl<T, const ROWS: usize> Column<T, ROWS> {
     #[inline(always)]
     pub(super) fn new(view: View<T>) -> Self {
-        let down = view.down * size_of::<T>();
-        let offsets = [0, down, 2 * down, Self::hide(3 * down)];
-        Self { groups: [view.start, view.at(4, 0)], offsets, across: view.across }
+        // An offset can wrap only if it belongs to a row that the tile does not have.
+        let offset = |row: usize| view.down.wrapping_mul(row * size_of::<T>());
+        let offsets = [0, offset(1), offset(2), Self::hide(offset(3))];
+        let groups = [view.start, view.start.wrapping_byte_add(offset(4))];
+        Self { groups, offsets, across: view.across }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 //!
 //! [`broadcast`] tiles run along the columns of the result, and need rows of `b` that are contiguous
 //! or packed. [`dots`] tiles run along the shared dimension, and need it contiguous on both sides.
-//! [`streams`] and [`thin`] recast the shapes that neither suits.
+//! [`streams`] orders dot tiles for a large matrix, and [`thin`] recasts narrow products.
 
 mod broadcast;
 mod dot_tile;
@@ -116,8 +116,8 @@ struct Product<'a, T> {
 }
 
 impl<T: Real> Product<'_, T> {
-    /// Picks the tiles. A thread's share has at least [`ROW_STEP`] rows, so it sums in the order
-    /// that the whole would.
+    /// Picks the tiles. A thread's share has at least [`ROW_STEP`] rows, and is far larger than
+    /// [`streams`] asks, so it sums in the order that the whole would.
     #[inline(always)]
     fn compute(&self, form: Form, backend: Backend) {
         let (width, rows) = (backend.width::<T>(), self.rows.len());

@@ -14,7 +14,7 @@ const LEAST_BYTES: usize = 40 * 1024;
 /// Shorter runs do not repay storing their results one by one.
 const LEAST_RUN_BYTES: usize = 512;
 
-/// Needs `a.across == 1` and `b.down == 1`.
+/// Needs `a.across == 1`, `b.down == 1`, and a product that [`suit`](Self::suit) accepts.
 pub(super) struct Streams<'a, T>(pub(super) &'a Product<'a, T>);
 
 impl<T: Real> Streams<'_, T> {

@@ -33,6 +33,7 @@ pub(super) fn gains_by_transposing<T: Real>(product: &Product<'_, T>, lanes: usi
     let narrow = columns <= 3 * lanes && rows >= 2 * lanes && depth >= 32;
     cfg!(target_pointer_width = "64") && narrow && {
         let (direct, transposed) = (rows * columns.div_ceil(lanes), columns * rows.div_ceil(lanes));
+        // Reading `a` unpacked costs about an eighth more, and moving a value about three multiply-adds.
         depth.saturating_mul(direct.saturating_sub(transposed * 9 / 8)) > 3 * rows * columns
     }
 }
@@ -41,6 +42,7 @@ pub(super) fn gains_by_transposing<T: Real>(product: &Product<'_, T>, lanes: usi
 /// registers of columns, and a plain finish.
 #[inline(never)]
 pub(super) fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    // As many rows as fit, in whole panels. The limit on columns leaves room for two.
     let group = (Packed::room::<T>() / product.columns.max(1)).min(256) / 32 * 32;
     let mut packed = Packed::new();
     let (packed, mut row) = (packed.start::<T>(), product.rows.start);
