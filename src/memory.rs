@@ -79,8 +79,15 @@ pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
         ([a], [x]) => *a = *x,
         ([a, b], [x, y]) => (*a, *b) = (*x, *y),
         ([a, b, c], [x, y, z]) => (*a, *b, *c) = (*x, *y, *z),
+        (to, from) if size_of_val(from) >= 512 => copy_long(to, from),
         (to, from) => to.iter_mut().zip(from).for_each(|(to, &from)| *to = from),
     }
+}
+
+/// In a function of its own, the compiler knows that the slices are apart, and calls `memcpy`.
+#[inline(never)]
+fn copy_long<T: Copy>(to: &mut [T], from: &[T]) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
 }
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.

@@ -109,6 +109,9 @@ impl<T: Real> Lanewise<T> for AddRuns<'_, T> {
     }
 }
 
+/// In WebAssembly, a larger piece becomes a call into the engine.
+const LARGEST_PIECE: usize = if cfg!(target_family = "wasm") { 64 } else { 128 };
+
 struct CopyRuns<'a, E>(Fitted<'a, E>);
 
 impl<E: Copy> Lanewise<f32> for CopyRuns<'_, E> {
@@ -125,8 +128,8 @@ impl<E: Copy> Lanewise<f32> for CopyRuns<'_, E> {
             8..16 => self.in_pieces::<8>(),
             16..32 => self.in_pieces::<16>(),
             32..64 if V::WIDTH > 1 => self.in_pieces::<32>(),
-            64..128 if V::WIDTH > 1 => self.in_pieces::<64>(),
-            128..2048 if V::WIDTH > 1 => self.in_pieces::<128>(),
+            64..128 if V::WIDTH > 1 && LARGEST_PIECE > 64 => self.in_pieces::<64>(),
+            64..2048 if V::WIDTH > 1 => self.in_pieces::<LARGEST_PIECE>(),
             // SAFETY: `for_each` passes the starts of runs in two different slices.
             _ => self.0.for_each(|to, from| unsafe { to.copy_from_nonoverlapping(from, width) }),
         }
@@ -148,7 +151,7 @@ impl<E: Copy> CopyRuns<'_, E> {
         self.0.for_each(|to, from| {
             piece(to, from, 0);
             let mut at = BYTES;
-            while BYTES == 128 && at < last {
+            while BYTES == LARGEST_PIECE && at < last {
                 piece(to, from, at);
                 at += BYTES;
             }

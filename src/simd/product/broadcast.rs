@@ -7,7 +7,7 @@ use super::matrix::{Column, View};
 use super::pack::{Packed, pack};
 use super::{Finish, Product, SHALLOW, opaque};
 use crate::Real;
-use crate::simd::dispatch::Lanewise;
+use crate::simd::dispatch::{HAS_VECTORS, Lanewise};
 use crate::simd::lanes::{Lanes, Register};
 use crate::simd::operand::{First, Whole, Window};
 use crate::simd::pair::{Eight, Four, Halves, Pair};
@@ -60,10 +60,13 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
         let sixteen_suit = size_of::<V>() == 64
             && product.depth > SHALLOW
             && product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
+        // Beside simd128, the portable backend gets only rows that fill no register.
+        let only_short = cfg!(target_family = "wasm") && HAS_VECTORS && V::WIDTH == 1;
         match product.columns / V::WIDTH {
+            _ if only_short || !HAS_FPU => by_rows::<V>(product),
             16.. if sixteen_suit => by_rows::<Pair<Eight<V>>>(product),
-            8.. if HAS_FPU => by_rows::<Eight<V>>(product),
-            4.. if HAS_FPU => by_rows::<Four<V>>(product),
+            8.. => by_rows::<Eight<V>>(product),
+            4.. => by_rows::<Four<V>>(product),
             _ => by_rows::<V>(product),
         }
     }
