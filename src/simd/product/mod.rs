@@ -5,6 +5,8 @@
 //! [`streams`] orders dot tiles for a large matrix, and [`thin`] recasts narrow products.
 
 mod broadcast;
+mod broadcast_tile;
+mod by_rows;
 mod dot_tile;
 mod dots;
 mod matrix;
@@ -147,7 +149,7 @@ impl<T: Real> Product<'_, T> {
         } else if transposable {
             thin::by_transposing(self, backend);
         } else {
-            Backend::PORTABLE.run_lanewise(broadcast::ByRows(self));
+            Backend::PORTABLE.run_lanewise(by_rows::ByRows(self));
         }
     }
 
@@ -158,9 +160,9 @@ impl<T: Real> Product<'_, T> {
         // One row needs many registers of sums to hide the adder's latency.
         let long_rows = !HAS_VECTORS || self.columns >= backend.widest::<T>() * 4;
         if cfg!(target_pointer_width = "64") && self.depth == 1 {
-            backend.run_lanewise(broadcast::Outer(self));
+            backend.run_lanewise(by_rows::Outer(self));
         } else if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
-            backend.run_lanewise(broadcast::ByRows(self));
+            backend.run_lanewise(by_rows::ByRows(self));
         } else {
             backend.run_lanewise(broadcast::Direct(self));
         }

@@ -1,0 +1,63 @@
+//! Covers a product with broadcast tiles, one long row at a time.
+
+use super::broadcast_tile::tile;
+use super::{Product, SHALLOW};
+use crate::Real;
+use crate::simd::operand::Whole;
+use crate::simd::pair::{Eight, Four, Pair};
+use crate::simd::portable::HAS_FPU;
+use crate::simd::{HAS_VECTORS, Lanes, Lanewise, Register};
+
+/// For a product with few rows or little depth. Needs `b.across == 1`, and at least a register of
+/// columns.
+pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for ByRows<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        let product = &self.0.clone();
+        // The longer the runs of `b` that are read in order, the sooner the caches bring them. Sixteen
+        // sums need 512-bit registers, and must not overlap more at the end than tiles of eight would.
+        let sixteen_suit = size_of::<V>() == 64
+            && product.depth > SHALLOW
+            && product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
+        // Beside simd128, the portable backend gets only rows that fill no register.
+        let only_short = cfg!(target_family = "wasm") && HAS_VECTORS && V::WIDTH == 1;
+        match product.columns / V::WIDTH {
+            _ if only_short || !HAS_FPU => by_rows::<V>(product),
+            16.. if sixteen_suit => by_rows::<Pair<Eight<V>>>(product),
+            8.. => by_rows::<Eight<V>>(product),
+            4.. => by_rows::<Four<V>>(product),
+            _ => by_rows::<V>(product),
+        }
+    }
+}
+
+#[inline(always)]
+fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
+    for row in product.rows.clone() {
+        let mut column = 0;
+        while column < product.columns {
+            column = column.min(product.columns - P::WIDTH);
+            // SAFETY: the tile is within the result, and `b`'s rows are contiguous.
+            unsafe {
+                tile::<P, 1>(product, product.b.from(0, column), (row, column), [Whole; 2], false)
+            };
+            column += P::WIDTH;
+        }
+    }
+}
+
+/// [`ByRows`] for a depth of 1, with that loop gone.
+pub(super) struct Outer<'a, T>(pub(super) &'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for Outer<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        ByRows(&Product { depth: 1, ..self.0.clone() }).run::<V>();
+    }
+}
