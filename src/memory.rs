@@ -45,7 +45,7 @@ pub(crate) fn carve<T, const N: usize>(
     Ok(lens.map(|len| {
         let padding = (memory.as_ptr().addr() / size_of::<T>()).wrapping_neg() % ALIGNMENT;
         let _padding = memory.split_off_mut(..padding);
-        memory.split_off_mut(..len).unwrap_or_default()
+        memory.split_off_mut(..len).debug_unwrap()
     }))
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn split<'a, T, const N: usize>(
     lens: [usize; N],
 ) -> Result<[&'a mut [T]; N], Error> {
     check_at_least(argument, memory.len(), sum(&lens))?;
-    Ok(lens.map(|len| memory.split_off_mut(..len).unwrap_or_default()))
+    Ok(lens.map(|len| memory.split_off_mut(..len).debug_unwrap()))
 }
 
 /// The first `len` values of `memory`.
@@ -99,6 +99,21 @@ pub(crate) fn put<'a, T: Copy>(rows: &'a mut [T], row: usize, values: &[T]) -> &
         .unwrap_or_default();
     copy(row, values);
     row
+}
+
+/// For a look-up that cannot miss unless this crate has a bug.
+pub(crate) trait DebugUnwrap<T> {
+    /// Panics on `None` in a debug build. A release build, which may not panic, gives the default.
+    fn debug_unwrap(self) -> T;
+}
+
+impl<T: Default> DebugUnwrap<T> for Option<T> {
+    #[inline(always)]
+    #[cfg_attr(debug_assertions, track_caller)]
+    fn debug_unwrap(self) -> T {
+        debug_assert!(self.is_some(), "a length is not what policy-kernels assumed");
+        self.unwrap_or_default()
+    }
 }
 
 /// `chunks` and `chunks_mut` without their division and their panic: a width of 0 gives no rows.
