@@ -22,6 +22,18 @@ pub enum Error {
     Overflow { argument: &'static str },
     /// A number, or an element of a slice, is outside its domain.
     Value { argument: &'static str, expected: Domain, found: Number },
+    /// This is not what the call can work with, for the given `reason`.
+    Unsuitable { argument: &'static str, reason: &'static str },
+    /// A buffer holds nothing to work on.
+    Empty { argument: &'static str },
+    /// A rollout has no room for another step.
+    Full { argument: &'static str },
+    /// This `call` must come after the one that it `needs`.
+    OutOfOrder { call: &'static str, needs: &'static str },
+    /// The value at this `index` of an action lies outside its bounds.
+    OutOfBounds { index: usize, found: Number },
+    /// This `channel` of the observations is usually of a `size` that no network can learn from.
+    Unscaled { channel: usize, size: Number },
     /// Every entry of this `row` is masked, so it has no distribution.
     AllMasked { argument: &'static str, row: usize },
     /// The marginals of a transport problem have different sums.
@@ -57,6 +69,20 @@ impl fmt::Display for Error {
             Self::Value { argument, expected, found } => {
                 write!(f, "{argument}: expected {expected}, found {found}")
             }
+            Self::Unsuitable { argument, reason } => write!(f, "{argument}: {reason}"),
+            Self::Empty { argument } => write!(f, "{argument}: it is empty; store a step first"),
+            Self::Full { argument } => write!(f, "{argument}: it is full; update, or clear it"),
+            Self::OutOfOrder { call, needs } => {
+                write!(f, "{call}: out of order; call {needs} first")
+            }
+            Self::OutOfBounds { index, found } => {
+                write!(f, "action: value {index} is {found}, which is outside its bounds")
+            }
+            Self::Unscaled { channel, size } => write!(
+                f,
+                "observation: channel {channel} stays near a size of {size}, too large to learn \
+                 from; scale it to about 1, or switch the normaliser on"
+            ),
             Self::AllMasked { argument, row } => {
                 write!(f, "{argument}: expected an entry above -inf, found none in row {row}")
             }
@@ -90,6 +116,8 @@ pub enum Domain {
     NonNegative,
     /// Finite, and above 0.
     Positive,
+    /// Above 0, or +∞.
+    Limit,
     /// Finite, above 0, and not subnormal.
     Normal,
     /// A whole number, 0 or above.
@@ -114,6 +142,7 @@ impl Domain {
             Self::Moderate => value.abs() <= T::MODERATE,
             Self::NonNegative => value >= T::ZERO && value <= T::MAX,
             Self::Positive => value > T::ZERO && value <= T::MAX,
+            Self::Limit => value > T::ZERO,
             Self::Normal => value >= T::MIN_POSITIVE && value <= T::MAX,
             Self::Index => T::from_count(value.to_count()) == value,
             Self::Logit => value < T::INFINITY,
@@ -152,6 +181,7 @@ impl fmt::Display for Domain {
             Self::Moderate => "a number within ±1e15 (f32) or ±1e150 (f64)",
             Self::NonNegative => "a finite number, 0 or above",
             Self::Positive => "a finite number above 0",
+            Self::Limit => "a number above 0, or +inf",
             Self::Normal => "a finite number above 0, not subnormal",
             Self::Index => "a whole number, 0 or above",
             Self::Logit => "a finite number or -inf",
@@ -229,6 +259,15 @@ pub(crate) fn check_at_most(
     most: usize,
 ) -> Result<(), Error> {
     if found <= most { Ok(()) } else { Err(Error::TooLarge { argument, most, found }) }
+}
+
+#[inline]
+pub(crate) fn require(
+    holds: bool,
+    argument: &'static str,
+    reason: &'static str,
+) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Unsuitable { argument, reason }) }
 }
 
 /// The number of rows of `row` values in `slice`.

@@ -71,8 +71,9 @@ pub(crate) fn first<'a, T>(
     Ok(region)
 }
 
-/// Copies as much as both slices hold. Unlike `copy_from_slice`, it has no way to panic.
+/// `copy_from_slice`, with no way to panic in a release build.
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
     // Rows of a few values are common, and would be mostly the overhead of a call to `memcpy`.
     match (to, from) {
@@ -92,11 +93,12 @@ fn copy_long<T: Copy>(to: &mut [T], from: &[T]) {
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.
 #[inline]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn put<'a, T: Copy>(rows: &'a mut [T], row: usize, values: &[T]) -> &'a mut [T] {
     let row = rows
         .get_mut(area(row, values.len())..)
         .and_then(|rest| rest.get_mut(..values.len()))
-        .unwrap_or_default();
+        .debug_unwrap();
     copy(row, values);
     row
 }

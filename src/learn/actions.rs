@@ -2,9 +2,10 @@
 
 use rand_core::Rng;
 
-use crate::error::{Domain, check_at_least, check_at_most, check_len};
-use crate::memory::Rows;
-use crate::{Error, Real, math, random};
+use crate::error::{Domain, check_at_least, check_at_most, check_len, require};
+use crate::memory::{DebugUnwrap, Rows};
+use crate::replay::Action;
+use crate::{Error, Number, Real, math, random};
 
 /// The range of each value of a continuous action, in the environment's own units.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,13 +15,15 @@ pub struct Bounds<'a, T> {
 }
 
 impl<'a, T: Real> Bounds<'a, T> {
-    /// Each `low` must be finite and below its `high`.
+    /// No `low` may be above its `high`. Bounds may be infinite for actions that are only clipped to
+    /// them, as PPO's are.
     pub fn new(low: &'a [T], high: &'a [T]) -> Result<Self, Error> {
         check_at_least("low", low.len(), 1)?;
         check_len("high", high, low.len())?;
-        low.iter()
-            .zip(high)
-            .try_for_each(|(&low, &high)| Domain::Positive.check("high - low", high - low))?;
+        Domain::Logit.check_all("low", low)?;
+        Domain::Cost.check_all("high", high)?;
+        let is_ordered = low.iter().zip(high).all(|(low, high)| low <= high);
+        require(is_ordered, "high - low", "a low bound is above its high one")?;
         Ok(Self { low, high })
     }
 
@@ -37,8 +40,33 @@ impl<'a, T: Real> Bounds<'a, T> {
     /// Writes a uniformly random action, as for the steps before learning starts.
     pub fn sample(&self, action: &mut [T], rng: &mut impl Rng) -> Result<(), Error> {
         check_len("action", action, self.low.len())?;
+        self.check_finite()?;
         action.fill_with(|| random::uniform(-T::ONE, T::ONE, rng));
         self.stretch(action);
+        Ok(())
+    }
+
+    /// Checks that actions from −1 to 1 can be stretched to these bounds.
+    pub(super) fn check_finite(&self) -> Result<(), Error> {
+        let is_finite =
+            self.low.iter().zip(self.high).all(|(&low, &high)| (high - low).is_finite());
+        require(is_finite, "high - low", "squashed or uniform actions need finite bounds")
+    }
+
+    /// Checks an action that is to be stored. It may pass a bound by a rounding error.
+    pub(super) fn check_stored(&self, action: Action<'_, T>) -> Result<(), Error> {
+        let Action::Continuous(action) = action else {
+            return require(false, "action", "this learner's actions are continuous");
+        };
+        check_len("action", action, self.low.len())?;
+        for (index, (&value, (&low, &high))) in
+            action.iter().zip(self.low.iter().zip(self.high)).enumerate()
+        {
+            let slack = T::of(1e-3) * low.abs().at_least(high.abs());
+            if !(low - slack..=high + slack).contains(&value) {
+                return Err(Error::OutOfBounds { index, found: Number::new(value) });
+            }
+        }
         Ok(())
     }
 
@@ -48,16 +76,23 @@ impl<'a, T: Real> Bounds<'a, T> {
         self.clip(actions);
     }
 
-    /// Maps rows of actions from the bounds to ±1.
-    pub(super) fn shrink(&self, actions: &mut [T]) {
-        self.apply(actions, |action, low, high| T::TWO * ((action - low) / (high - low)) - T::ONE);
+    /// Maps rows of actions from the bounds to ±1. Where the bounds are equal, every value stands for
+    /// the same action, and a random one teaches the critics so.
+    pub(super) fn shrink(&self, actions: &mut [T], rng: &mut impl Rng) {
+        self.apply(actions, |action, low, high| {
+            if low == high {
+                return random::uniform(-T::ONE, T::ONE, rng);
+            }
+            T::TWO * ((action - low) / (high - low)) - T::ONE
+        });
     }
 
     pub(super) fn clip(&self, actions: &mut [T]) {
         self.apply(actions, |action, low, high| action.at_least(low).at_most(high));
     }
 
-    fn apply(&self, actions: &mut [T], change: impl Fn(T, T, T) -> T) {
+    fn apply(&self, actions: &mut [T], mut change: impl FnMut(T, T, T) -> T) {
+        debug_assert!(actions.len().is_multiple_of(self.low.len()));
         for (action, (&low, &high)) in
             actions.iter_mut().zip(self.low.iter().zip(self.high).cycle())
         {
@@ -107,17 +142,23 @@ impl Discrete {
 
     /// Copies from each row of `outputs` the one that belongs to its stored action.
     pub(super) fn pick<T: Real>(out: &mut [T], outputs: &[T], actions: &[T]) {
+        debug_assert!(actions.len() == out.len() && outputs.len().is_multiple_of(out.len()));
         let rows = outputs.rows(outputs.len().checked_div(out.len()).unwrap_or(0));
         for (out, (row, action)) in out.iter_mut().zip(rows.zip(actions)) {
             *out = row.get(action.to_count()).copied().unwrap_or(T::NAN);
         }
     }
 
-    /// Checks that each stored action is an index below `count`.
-    pub(super) fn check_stored<T: Real>(actions: &[T], count: usize) -> Result<(), Error> {
-        actions.iter().try_for_each(|&action| {
-            Domain::Index.check("action", action)?;
-            check_at_most("action", action.to_count(), count.saturating_sub(1))
-        })
+    /// Checks that an action is an index below `count`. One that comes out of a buffer is a number.
+    pub(super) fn check_stored<T: Real>(action: Action<'_, T>, count: usize) -> Result<(), Error> {
+        let index = match action {
+            Action::Discrete(index) => index,
+            Action::Continuous(values) => {
+                check_len("action", values, 1)?;
+                Domain::Index.check_all("action", values)?;
+                values.first().map(|value| value.to_count()).debug_unwrap()
+            }
+        };
+        check_at_most("action", index, count.saturating_sub(1))
     }
 }

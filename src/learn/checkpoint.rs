@@ -4,21 +4,25 @@ use super::Model;
 use crate::Real;
 use crate::error::Domain;
 use crate::linalg::Activation;
-use crate::normalizer;
-use crate::safetensors::{Cause, Document, Error, File, Record, Tensor, Visit, name};
+use crate::normalizer::{self, Guard};
+use crate::safetensors::{Cause, Document, Error, File, Record, Visit, name};
 
 const FORMAT: (&str, &str) = ("format", "policy-kernels checkpoint");
-const VERSION: (&str, &str) = ("version", "1");
+const VERSION: (&str, &str) = ("version", "2");
+const VERSION_1: (&str, &str) = ("version", "1");
 
 const COUNTERS: &str = "counters";
 const SETTINGS: &str = "normalizer.settings";
 const SWITCHES: &str = "normalizer.switches";
 const BOUNDS: [&str; 2] = ["bounds.low", "bounds.high"];
-const ARRAYS: [&str; 5] =
-    ["weights", "targets", "moments", "normalizer.observations", "normalizer.returns"];
+const GUARD_COUNTERS: &str = "guard.counters";
+/// Version 1 has all but the last.
+const ARRAYS: [&str; 6] =
+    ["weights", "targets", "moments", "normalizer.observations", "normalizer.returns", "guard"];
 
 impl<T: Real> Model<'_, T> {
-    /// The weights, targets, optimizer moments, counters and normaliser, with a checksum.
+    /// The weights, targets, optimizer moments, counters, normaliser and glitch guard, with a checksum.
+    #[must_use = "nothing is saved until the document is written"]
     pub fn checkpoint(&self) -> impl Document<T> {
         Checkpoint(self)
     }
@@ -28,34 +32,52 @@ impl<T: Real> Model<'_, T> {
     pub fn restore(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let file = File::parse(bytes)?;
         self.check_kind(&file)?;
-        let counters: [u64; 5] = collect(file.get(COUNTERS)?.with_shape(&[5])?.integers()?);
-        let (config, discounted_return) = read_settings(&file)?;
-        for (name, array) in ARRAYS.into_iter().zip(self.arrays()) {
-            self.check_array(&file.get(name)?.with_shape(&[array.len()])?)?;
+        // Version 1 lacks the guard, which starts afresh, and the last of the counters and settings.
+        let is_current = file.metadata(VERSION.0) == Some(VERSION.1);
+        let short_len = 5 + usize::from(is_current);
+        let counters: [u64; 6] = collect(file.get(COUNTERS)?.with_shape(&[short_len])?.integers()?);
+        let (config, discounted_return) = read_settings(&file, short_len)?;
+        let guard_counters = match is_current {
+            true => collect(file.get(GUARD_COUNTERS)?.with_shape(&[6])?.integers()?),
+            false => [0; 6],
+        };
+        let names = || ARRAYS.into_iter().take(short_len);
+        for (name, array) in names().zip(self.arrays()) {
+            let tensor = file.get(name)?.with_shape(&[array.len()])?;
+            self.check_array(name, &mut tensor.values()?)?;
         }
 
-        let Self { weights, targets, moments, normalizer, .. } = self;
-        let arrays = [
-            weights,
-            targets,
-            moments,
-            &mut normalizer.observations.values,
-            &mut normalizer.returns.values,
-        ];
-        ARRAYS.into_iter().zip(arrays).try_for_each(|(name, array)| file.get(name)?.read(array))?;
+        let read = |index: usize, array: &mut [T]| match names().nth(index) {
+            Some(name) => file.get(name)?.read(array),
+            None => {
+                array.fill(T::ZERO);
+                Ok(())
+            }
+        };
+        read(0, self.parameters_mut())?;
+        read(1, self.targets)?;
+        read(2, self.moments)?;
+        let normalizer = self.normalizer_mut();
+        read(3, normalizer.observations.values)?;
+        read(4, normalizer.returns.values)?;
+        read(5, normalizer.guard.values)?;
+        normalizer.guard.set_counters(guard_counters);
         (normalizer.config, normalizer.discounted_return) = (config, discounted_return);
-        let [updates, steps @ ..] = counters;
-        (self.updates, self.steps) = (updates, steps);
+        let [updates, steps @ .., lacks_temperature] = counters;
+        (self.updates, self.steps, self.lacks_temperature) =
+            (updates, steps, lacks_temperature != 0);
         Ok(())
     }
 
-    fn arrays(&self) -> [&[T]; 5] {
+    fn arrays(&self) -> [&[T]; 6] {
+        let normalizer = self.normalizer();
         [
-            self.weights,
+            self.parameters(),
             self.targets,
             self.moments,
-            self.normalizer.observations.values,
-            self.normalizer.returns.values,
+            normalizer.observations.values,
+            normalizer.returns.values,
+            normalizer.guard.values,
         ]
     }
 
@@ -101,7 +123,7 @@ impl<T: Real> Model<'_, T> {
         }
         let labels = [
             (FORMAT, Cause::NotACheckpoint),
-            (VERSION, Cause::Version),
+            (if has(VERSION_1) { VERSION_1 } else { VERSION }, Cause::Version),
             (("algorithm", self.algorithm.name()), Cause::Mismatch("algorithm")),
         ];
         if let Some((_, cause)) = labels.into_iter().find(|(label, _)| !has(*label)) {
@@ -128,7 +150,11 @@ impl<T: Real> Model<'_, T> {
     }
 
     /// Checks that each number is one that a learner could have held, and can go on with.
-    fn check_array(&self, tensor: &Tensor<'_>) -> Result<(), Error> {
+    fn check_array(
+        &self,
+        name: &str,
+        values: &mut dyn ExactSizeIterator<Item = T>,
+    ) -> Result<(), Error> {
         let is_second_moment = |at: usize| {
             let mut ends = self.parts.iter().map(|part| part.lens()[2]).scan(0, |end, len| {
                 *end += len;
@@ -136,29 +162,35 @@ impl<T: Real> Model<'_, T> {
             });
             ends.any(|(end, len)| (end - len / 2..end).contains(&at))
         };
-        let width = tensor.shape.first().map_or(0, |&len| len as usize / 4);
-        let domain = |at| match tensor.name {
+        let width = values.len() / 4;
+        let domain = |at| match name {
             "weights" | "targets" => Domain::Moderate,
             "moments" if is_second_moment(at) => Domain::NonNegative,
             "moments" => Domain::Finite,
+            "guard" => Guard::<T>::domain(at),
             // A normaliser's means, then its variances and count, then their rounding errors.
             _ if at < width => Domain::Moderate,
             _ if at <= 2 * width => Domain::NonNegative,
             _ => Domain::Finite,
         };
-        let checked = tensor
-            .values::<T>()?
-            .enumerate()
-            .try_for_each(|(at, value)| domain(at).check("values", value));
-        checked.map_err(|error| Cause::Invalid(error).at(tensor.name))
+        let checked =
+            values.enumerate().try_for_each(|(at, value)| domain(at).check("values", value));
+        checked.map_err(|error| Cause::Invalid(error).at(name))
     }
 }
 
-fn read_settings<T: Real>(file: &File<'_>) -> Result<(normalizer::Config<T>, T), Error> {
+fn read_settings<T: Real>(
+    file: &File<'_>,
+    len: usize,
+) -> Result<(normalizer::Config<T>, T), Error> {
     let [observations, rewards, training] =
         collect(file.get(SWITCHES)?.with_shape(&[3])?.integers()?).map(|switch: u64| switch != 0);
-    let [clip_observation, clip_reward, gamma, epsilon, discounted_return] =
-        collect(file.get(SETTINGS)?.with_shape(&[5])?.values()?);
+    let [clip_observation, clip_reward, gamma, epsilon, discounted_return, raw_limit] = collect(
+        file.get(SETTINGS)?
+            .with_shape(&[len])?
+            .values()?
+            .chain([normalizer::Config::<T>::off().raw_limit]),
+    );
     let config = normalizer::Config {
         observations,
         rewards,
@@ -167,6 +199,7 @@ fn read_settings<T: Real>(file: &File<'_>) -> Result<(normalizer::Config<T>, T),
         clip_reward,
         gamma,
         epsilon,
+        raw_limit,
     };
     let checked =
         config.check().and(Domain::Moderate.check("the discounted return", discounted_return));
@@ -175,6 +208,7 @@ fn read_settings<T: Real>(file: &File<'_>) -> Result<(normalizer::Config<T>, T),
         .map_err(|error| Cause::Invalid(error).at(SETTINGS))
 }
 
+/// The first `N` values, with zeros for any that are missing.
 fn collect<E: Default, const N: usize>(mut values: impl Iterator<Item = E>) -> [E; N] {
     core::array::from_fn(|_| values.next().unwrap_or_default())
 }
@@ -184,8 +218,12 @@ struct Checkpoint<'m, 'a, T>(&'m Model<'a, T>);
 impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
         let (model, [a, b, c, d]) = (self.0, self.0.steps);
-        // Settings that `restore` would refuse must not reach a file.
-        model.normalizer.config.check()?;
+        let normalizer = model.normalizer();
+        // What `restore` would refuse must not reach a file, where it could replace a sound one.
+        normalizer.config.check()?;
+        for (name, array) in ARRAYS.into_iter().zip(model.arrays()) {
+            model.check_array(name, &mut array.iter().copied())?;
+        }
         let normalizer::Config {
             observations,
             rewards,
@@ -194,14 +232,26 @@ impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
             clip_reward,
             gamma,
             epsilon,
-        } = model.normalizer.config;
+            raw_limit,
+        } = normalizer.config;
         model.for_each_layer(|name, layer| visit(&Record::integers(name, layer)?))?;
-        visit(&Record::integers(COUNTERS, &[model.updates, a, b, c, d])?)?;
+        visit(&Record::integers(
+            COUNTERS,
+            &[model.updates, a, b, c, d, model.lacks_temperature.into()],
+        )?)?;
+        visit(&Record::integers(GUARD_COUNTERS, &normalizer.guard.counters())?)?;
         visit(&Record::integers(SWITCHES, &[observations, rewards, training].map(u64::from))?)?;
         visit(&Record::new(
             SETTINGS,
-            &[5],
-            &[clip_observation, clip_reward, gamma, epsilon, model.normalizer.discounted_return],
+            &[6],
+            &[
+                clip_observation,
+                clip_reward,
+                gamma,
+                epsilon,
+                normalizer.discounted_return,
+                raw_limit,
+            ],
         )?)?;
         let mut arrays = BOUNDS
             .into_iter()

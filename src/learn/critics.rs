@@ -1,8 +1,8 @@
 //! The twin critics of SAC and TD3.
 
 use super::Shape;
-use super::model::{Backprop, PartState};
-use super::off_policy::TdFit;
+use super::part::{Backprop, PartState, make_moderate};
+use super::td_fit::TdFit;
 use crate::memory::{self, Rows, area, max};
 use crate::nn::{AdamConfig, Mlp};
 use crate::replay::{Batch, Experience};
@@ -98,10 +98,10 @@ impl<'a, T: Real> Critics<'a, T> {
             let pass = q.forward(self.activations[0], part.weights, self.input)?;
             let (loss, value_grad) = fit.loss(pass.output())?;
             pass.backward(gradient, value_grad, backprop.scratch)?;
-            simd::check_moderate("the critic's gradient", gradient)?;
+            make_moderate(gradient)?;
             total += loss;
         }
-        fit.report(replay, batch)?;
+        fit.report(replay)?;
         self.parts.iter_mut().zip(gradients).for_each(|(part, gradient)| part.step(gradient, adam));
         Ok(total)
     }
@@ -158,7 +158,7 @@ impl<'a, T: Real> Critics<'a, T> {
         Ok(loss)
     }
 
-    pub(super) fn follow(&mut self, tau: T) -> Result<(), Error> {
-        self.parts.iter_mut().try_for_each(|part| part.follow(tau))
+    pub(super) fn update_targets(&mut self, tau: T) -> Result<(), Error> {
+        self.parts.iter_mut().try_for_each(|part| part.update_target(tau))
     }
 }

@@ -2,14 +2,14 @@
 
 use rand_core::Rng;
 
-use super::model::{Backprop, Part, Parts};
-use super::off_policy::TdFit;
+use super::part::{Backprop, Part, Parts, make_moderate};
+use super::td_fit::TdFit;
 use super::{Algorithm, Discrete, Model, Policy, Shape};
-use crate::error::{Domain, check_at_least, check_at_most};
+use crate::error::{Domain, check_at_least};
 use crate::memory::{self, Rows, area};
 use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
-use crate::replay::{Action, Batch, Experience, Transition};
-use crate::{Error, Real, random, simd};
+use crate::replay::{Batch, Experience, Transition};
+use crate::{Error, Real, random};
 
 /// DQN's settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ impl<T: Real> DqnConfig<T> {
         Domain::Unit.check("tau", self.tau)?;
         check_at_least("target_interval", self.target_interval as usize, 1)?;
         Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
-        self.optimizer.check()
+        self.optimizer.check_stable()
     }
 }
 
@@ -100,7 +100,7 @@ impl<'a, T: Real> Dqn<'a, T> {
 
     /// The action of greatest value.
     pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
-        self.model.policy(Discrete)?.act(observation, self.scratch)
+        self.model.actor(Discrete)?.act(observation, self.scratch)
     }
 
     /// That action, or with probability `epsilon` a random one.
@@ -125,10 +125,6 @@ impl<'a, T: Real> Dqn<'a, T> {
         replay: &mut impl Experience<T>,
         transition: Transition<'_, T>,
     ) -> Result<(), Error> {
-        match transition.action {
-            Action::Discrete(action) => check_at_most("action", action, self.shape.actions - 1)?,
-            Action::Continuous(stored) => Discrete::check_stored(stored, self.shape.actions)?,
-        }
         self.model.store(replay, transition)
     }
 
@@ -142,9 +138,9 @@ impl<'a, T: Real> Dqn<'a, T> {
         let (shape, config, q) = (self.shape, self.config, self.shape.actor(self.shape.actions));
         let [batch, activations, fit, best, values, output_grad, gradient, scratch] =
             memory::carve(self.scratch, Self::scratch_lens(&shape))?;
-        let batch =
+        let drawn =
             self.model.draw_batch(batch, shape.discrete_replay(shape.batch), replay, rng)?;
-        Discrete::check_stored(batch.actions, shape.actions)?;
+        let batch = &drawn.batch;
         let targets_turn = self.model.is_due(config.target_interval);
         let [mut network, ..] = self.model.split();
 
@@ -158,7 +154,7 @@ impl<'a, T: Real> Dqn<'a, T> {
             q.forward(activations, network.target, batch.next_observations)?.output(),
             best,
         );
-        let mut fit = TdFit::new(fit, &batch, values, config.gamma, Penalty::huber(T::ONE))?;
+        let mut fit = TdFit::new(fit, &drawn, values, config.gamma, Penalty::huber(T::ONE))?;
 
         let pass = q.forward(activations, network.weights, batch.observations)?;
         Discrete::pick(values, pass.output(), batch.actions);
@@ -173,12 +169,12 @@ impl<'a, T: Real> Dqn<'a, T> {
         let mut backprop = Backprop { gradient, scratch };
         let gradient = backprop.run(&pass, output_grad)?;
         let gradient_norm = clip_gradient_norm(gradient, config.max_gradient_norm)?;
-        simd::check_moderate("gradient", gradient)?;
+        make_moderate(gradient)?;
 
-        fit.report(replay, &batch)?;
+        fit.report(replay)?;
         network.step(gradient, &config.optimizer);
         if targets_turn {
-            network.follow(config.tau)?;
+            network.update_target(config.tau)?;
         }
         self.model.count_update();
         Ok(DqnLosses { value: loss, gradient_norm })

@@ -7,6 +7,7 @@ mod critics;
 mod dqn;
 mod model;
 mod off_policy;
+mod part;
 mod policy;
 mod ppo;
 mod sac;
@@ -14,6 +15,8 @@ mod sac;
 pub mod sb3;
 mod squashed_actor;
 mod td3;
+mod td_fit;
+mod weights;
 
 pub use actions::{Bounds, Continuous, Discrete};
 pub use dqn::{Dqn, DqnConfig, DqnLosses};
@@ -84,7 +87,7 @@ impl<'a> Shape<'a> {
         replay::Shape { transitions, observations: self.observations, actions: self.actions }
     }
 
-    /// The same for discrete actions, each of which is stored as one value.
+    /// The shape of a replay buffer or rollout for discrete actions, each of which is stored as one value.
     pub const fn discrete_replay(&self, transitions: usize) -> replay::Shape {
         replay::Shape { actions: 1, ..self.replay(transitions) }
     }
@@ -114,6 +117,7 @@ impl<'a> Shape<'a> {
 /// The sum of each row of `values`, which has as many rows as `sums`.
 fn sum_rows<T: Real>(sums: &mut [T], values: &[T]) {
     let row = values.len().checked_div(sums.len()).unwrap_or(0);
+    debug_assert_eq!(row * sums.len(), values.len());
     for (sum, row) in sums.iter_mut().zip(values.rows(row)) {
         *sum = row.iter().fold(T::ZERO, |sum, &value| sum + value);
     }

@@ -2,54 +2,13 @@
 
 use rand_core::Rng;
 
+use super::part::{MAX_PARTS, Part, PartState, PartStates, Parts, region_lens};
+use super::weights::Weights;
 use super::{Algorithm, Bounds, Policy};
-use crate::error::check_len;
-use crate::memory::{self, area};
-use crate::nn::{AdamConfig, Mlp, Pass};
-use crate::normalizer::{self, Normalizer};
-use crate::{Error, Real, simd, weights};
-
-/// No learner has more parts.
-const MAX_PARTS: usize = 4;
-
-/// Parameters that take their optimizer steps together.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Part<'a> {
-    Network(Mlp<'a>),
-    /// A network with a slowly following copy.
-    WithTarget(Mlp<'a>),
-    /// Free parameters, which start at 0.
-    Vector(usize),
-}
-
-/// A learner's parts, in the order of their weights. Unused ones are empty vectors.
-pub(super) type Parts<'a> = [Part<'a>; MAX_PARTS];
-
-impl<'a> Part<'a> {
-    pub(super) const UNUSED: Self = Self::Vector(0);
-
-    pub(super) const fn network(&self) -> Option<Mlp<'a>> {
-        match *self {
-            Self::Network(mlp) | Self::WithTarget(mlp) => Some(mlp),
-            Self::Vector(_) => None,
-        }
-    }
-
-    const fn inputs(&self) -> usize {
-        if let Some(mlp) = self.network() { mlp.inputs } else { 0 }
-    }
-
-    /// The lengths of the weights, the target, and the optimizer's moments.
-    pub(super) const fn lens(&self) -> [usize; 3] {
-        match self {
-            Self::Network(mlp) => [mlp.parameter_len(), 0, area(2, mlp.trainable_len())],
-            Self::WithTarget(mlp) => {
-                [mlp.parameter_len(), mlp.parameter_len(), area(2, mlp.trainable_len())]
-            }
-            Self::Vector(len) => [*len, 0, area(2, *len)],
-        }
-    }
-}
+use crate::error::{check_len, require};
+use crate::memory::{self, DebugUnwrap};
+use crate::normalizer::{self, Glitches, Normalizer};
+use crate::{Error, Real, simd};
 
 /// A learner's weights, target networks, optimizer moments, counters and normaliser.
 #[derive(Debug)]
@@ -57,29 +16,16 @@ pub struct Model<'a, T> {
     pub(super) algorithm: Algorithm,
     pub(super) parts: Parts<'a>,
     pub(super) bounds: Option<Bounds<'a, T>>,
-    pub(super) weights: &'a mut [T],
+    weights: Weights<'a, T>,
     pub(super) targets: &'a mut [T],
     pub(super) moments: &'a mut [T],
     pub(super) steps: [u64; MAX_PARTS],
     pub(super) updates: u64,
-    pub(super) normalizer: Normalizer<'a, T>,
+    /// SAC's networks were loaded without their temperature, which the next update must guess.
+    pub(super) lacks_temperature: bool,
+    /// Private, so that no change to it passes `weights` by.
+    normalizer: Normalizer<'a, T>,
 }
-
-/// The two methods by which a learner shows its `model`.
-macro_rules! model_accessors {
-    () => {
-        /// The weights, optimizer state and normaliser.
-        pub fn model(&self) -> &Model<'a, T> {
-            &self.model
-        }
-
-        /// The same, to change or load them.
-        pub fn model_mut(&mut self) -> &mut Model<'a, T> {
-            &mut self.model
-        }
-    };
-}
-pub(super) use model_accessors;
 
 impl<'a, T: Real> Model<'a, T> {
     /// The memory for a model, and for a learner's regions of scratch memory.
@@ -105,11 +51,12 @@ impl<'a, T: Real> Model<'a, T> {
             algorithm,
             parts,
             bounds,
-            weights,
+            weights: Weights::new(weights, region_lens(&parts)[0]),
             targets,
             moments,
             steps: [0; MAX_PARTS],
             updates: 0,
+            lacks_temperature: false,
             normalizer,
         };
         for (part, state) in parts.iter().zip(model.split()) {
@@ -129,15 +76,28 @@ impl<'a, T: Real> Model<'a, T> {
         &self.normalizer
     }
 
-    /// The same, to switch it on through its `config`, or to set its statistics.
+    /// The normaliser, to switch it on through its `config`, or to set its statistics.
     pub fn normalizer_mut(&mut self) -> &mut Normalizer<'a, T> {
+        self.weights.parameters_mut();
         &mut self.normalizer
     }
 
-    /// Every learned parameter in one slice, ready for the [`weights`] kernels. Each learner's doc
-    /// gives the order.
+    /// The wild readings that the learner has seen.
+    pub fn glitches(&self) -> Glitches {
+        self.normalizer.glitches()
+    }
+
+    /// All that the learner has learned, in one slice for the [`weights`](crate::weights) kernels.
+    ///
+    /// The [`parameters`](Self::parameters) come first. While the normaliser is on, its settings and
+    /// statistics follow, in a form that stays right when several learners' slices are averaged.
     pub fn weights(&self) -> &[T] {
-        self.weights
+        self.weights.get(&self.normalizer)
+    }
+
+    /// The networks' parameters alone. Each learner's doc gives the order.
+    pub fn parameters(&self) -> &[T] {
+        self.weights().get(..self.weights.parameter_len()).debug_unwrap()
     }
 
     /// The target networks, in the same order.
@@ -145,11 +105,20 @@ impl<'a, T: Real> Model<'a, T> {
         self.targets
     }
 
-    /// Starts afresh from these weights: the targets copy them, and optimizers and counters are reset.
+    /// Starts afresh from these [`weights`](Self::weights): the targets copy them, and optimizers and
+    /// counters are reset. If they are the parameters alone, the normaliser stays as it is.
     pub fn set_weights(&mut self, weights: &[T]) -> Result<(), Error> {
-        check_len("weights", weights, self.weights.len())?;
-        simd::check_moderate("weights", weights)?;
-        memory::copy(self.weights, weights);
+        let (len, width) = (self.weights.parameter_len(), self.normalizer.observations.width());
+        if weights.len() != len + Normalizer::<T>::summary_len(width) {
+            check_len("weights", weights, len)?;
+        }
+        let (parameters, summary) = weights.split_at_checked(len).debug_unwrap();
+        simd::check_moderate("weights", parameters)?;
+        self.check_gain(parameters)?;
+        if !summary.is_empty() {
+            self.normalizer_mut().adopt(summary)?;
+        }
+        memory::copy(self.parameters_mut(), parameters);
         self.restart();
         Ok(())
     }
@@ -159,10 +128,15 @@ impl<'a, T: Real> Model<'a, T> {
         self.updates
     }
 
+    pub(super) fn parameters_mut(&mut self) -> &mut [T] {
+        self.weights.parameters_mut()
+    }
+
     pub(super) fn restart(&mut self) {
-        self.split().into_iter().for_each(|part| memory::copy(part.target, part.weights));
+        let with_targets = self.split().into_iter().filter(|part| !part.target.is_empty());
+        with_targets.for_each(|part| memory::copy(part.target, part.weights));
         self.moments.fill(T::ZERO);
-        (self.steps, self.updates) = ([0; MAX_PARTS], 0);
+        (self.steps, self.updates, self.lacks_temperature) = ([0; MAX_PARTS], 0, false);
     }
 
     pub(super) fn count_update(&mut self) {
@@ -174,19 +148,37 @@ impl<'a, T: Real> Model<'a, T> {
         &self,
         actions: Actions,
     ) -> Result<Policy<'_, T, Actions>, Error> {
-        let network = self.parts[0].network().ok_or(Error::TooSmall {
-            argument: "networks",
-            least: 1,
-            found: 0,
-        })?;
-        let weights = self.weights.get(..network.parameter_len()).unwrap_or_default();
-        Policy::new(network, weights, actions, self.normalizer.scaling()?)
+        first_policy(&self.parts, self.weights(), &self.normalizer, actions)
+    }
+
+    /// The [`policy`](Self::policy), without the cost of summarising the normaliser.
+    #[inline]
+    pub(super) fn actor<Actions>(
+        &mut self,
+        actions: Actions,
+    ) -> Result<Policy<'_, T, Actions>, Error> {
+        first_policy(&self.parts, self.weights.parameters_mut(), &self.normalizer, actions)
+    }
+
+    /// Refuses parameters that are each moderate, but whose product through the layers would overflow
+    /// in every update.
+    fn check_gain(&self, mut parameters: &[T]) -> Result<(), Error> {
+        for part in &self.parts {
+            let mut own = parameters.split_off(..part.lens()[0]).debug_unwrap();
+            let gain =
+                part.network().iter().flat_map(|mlp| mlp.layers()).fold(T::ONE, |gain, layer| {
+                    let values = own.split_off(..layer.len()).debug_unwrap();
+                    gain * values.iter().fold(T::ONE, |most, value| most.at_least(value.abs()))
+                });
+            require(gain <= T::MODERATE, "weights", "so large that the network would overflow")?;
+        }
+        Ok(())
     }
 
     const fn lens(parts: &Parts<'_>, scratch: &[usize]) -> [usize; 5] {
         let [weights, targets, moments] = region_lens(parts);
         [
-            weights,
+            weights.saturating_add(Normalizer::<T>::summary_len(parts[0].inputs())),
             targets,
             moments,
             Normalizer::<T>::memory_len(parts[0].inputs()),
@@ -195,69 +187,42 @@ impl<'a, T: Real> Model<'a, T> {
     }
 
     pub(super) fn split(&mut self) -> PartStates<'_, T> {
-        let mut regions = [&mut *self.weights, &mut *self.targets, &mut *self.moments];
+        let mut regions = [self.weights.parameters_mut(), &mut *self.targets, &mut *self.moments];
         let mut parts = self.parts.iter();
         self.steps.each_mut().map(|steps| {
             let lens = parts.next().map_or([0; 3], Part::lens);
             let [weights, target, moments] =
-                core::array::from_fn(|i| regions[i].split_off_mut(..lens[i]).unwrap_or_default());
+                core::array::from_fn(|i| regions[i].split_off_mut(..lens[i]).debug_unwrap());
             PartState { weights, target, moments, steps }
         })
     }
 }
 
-const fn region_lens(mut parts: &[Part<'_>]) -> [usize; 3] {
-    let mut total = [0_usize; 3];
-    while let [part, rest @ ..] = parts {
-        let lens = part.lens();
-        total = [
-            total[0].saturating_add(lens[0]),
-            total[1].saturating_add(lens[1]),
-            total[2].saturating_add(lens[2]),
-        ];
-        parts = rest;
-    }
-    total
+#[inline]
+fn first_policy<'p, T: Real, Actions>(
+    parts: &Parts<'p>,
+    parameters: &'p [T],
+    normalizer: &'p Normalizer<'_, T>,
+    actions: Actions,
+) -> Result<Policy<'p, T, Actions>, Error> {
+    let network = parts[0].network().ok_or(Error::Empty { argument: "networks" })?;
+    let weights = parameters.get(..network.parameter_len()).debug_unwrap();
+    Policy::new(network, weights, actions, normalizer.scaling()?)
 }
 
-pub(super) type PartStates<'a, T> = [PartState<'a, T>; MAX_PARTS];
+/// The two methods by which a learner shows its `model`.
+macro_rules! model_accessors {
+    ($($before_change:ident)?) => {
+        /// The weights, optimizer state and normaliser.
+        pub fn model(&self) -> &Model<'a, T> {
+            &self.model
+        }
 
-/// One part's share of a [`Model`].
-pub(super) struct PartState<'a, T> {
-    pub(super) weights: &'a mut [T],
-    pub(super) target: &'a mut [T],
-    moments: &'a mut [T],
-    steps: &'a mut u64,
+        /// The weights, optimizer state and normaliser, to change or load them.
+        pub fn model_mut(&mut self) -> &mut Model<'a, T> {
+            $(self.$before_change();)?
+            &mut self.model
+        }
+    };
 }
-
-impl<T: Real> PartState<'_, T> {
-    /// Takes an Adam step on the parameters that are not frozen. The gradient must be moderate.
-    pub(super) fn step(&mut self, gradient: &[T], adam: &AdamConfig<T>) {
-        let frozen = self.weights.len().saturating_sub(gradient.len());
-        adam.apply(
-            self.weights.get_mut(frozen..).unwrap_or_default(),
-            gradient,
-            self.moments,
-            self.steps,
-        );
-    }
-
-    pub(super) fn follow(&mut self, tau: T) -> Result<(), Error> {
-        weights::polyak(self.target, self.weights, tau)
-    }
-}
-
-/// The memory that a learner's backward passes take turns with.
-pub(super) struct Backprop<'a, T> {
-    pub(super) gradient: &'a mut [T],
-    pub(super) scratch: &'a mut [T],
-}
-
-impl<T: Real> Backprop<'_, T> {
-    /// The gradient of a network's parameters, at the start of `self.gradient`.
-    pub(super) fn run(&mut self, pass: &Pass<'_, T>, output_grad: &[T]) -> Result<&mut [T], Error> {
-        let gradient = memory::first("memory", self.gradient, pass.network().trainable_len())?;
-        pass.backward(gradient, output_grad, self.scratch)?;
-        Ok(gradient)
-    }
-}
+pub(super) use model_accessors;

@@ -1,12 +1,23 @@
-//! What every off-policy learner does: store, draw a batch, and fit value estimates to it.
+//! What every off-policy learner does with replay: store a step, and draw a batch that is free of
+//! glitches.
 
 use rand_core::Rng;
 
-use super::Model;
-use crate::nn::{Penalty, penalize};
+use super::{Discrete, Model};
+use crate::error::{Domain, check_len};
+use crate::memory::{self, DebugUnwrap, Rows};
+use crate::normalizer::Normalizer;
 use crate::replay::{self, Batch, Experience, Transition};
-use crate::simd::{self, formula};
-use crate::{Domain, Error, Real, memory, returns};
+use crate::{Error, Real};
+
+/// A batch as the networks see it: normalised, with continuous actions from −1 to 1.
+pub(super) struct Drawn<'a, T> {
+    pub(super) batch: Batch<'a, T>,
+    /// If the batch has a wild reward, the size of the largest that is not.
+    pub(super) reward_reach: Option<T>,
+    /// Some rows were left out, and have a weight of 0.
+    pub(super) has_gaps: bool,
+}
 
 impl<T: Real> Model<'_, T> {
     pub(super) fn store(
@@ -14,85 +25,97 @@ impl<T: Real> Model<'_, T> {
         replay: &mut impl Experience<T>,
         step: Transition<'_, T>,
     ) -> Result<(), Error> {
-        self.normalizer.check_step(step.observation, step.reward)?;
+        match self.bounds {
+            Some(bounds) => bounds.check_stored(step.action)?,
+            None => Discrete::check_stored(step.action, self.parts[0].outputs())?,
+        }
+        let normalizer = self.normalizer_mut();
+        normalizer.check_step(step.observation, step.reward)?;
+        check_len("next_observation", step.next_observation, step.observation.len())?;
+        normalizer.check_units(step.observation)?;
+        // A wild step is stored too, since it may prove to be the start of a lasting change.
         replay.push(step)?;
-        self.normalizer.observe(step.observation, step.reward, step.terminated || step.truncated)
+        normalizer.take_in(step.observation, step.reward, step.terminated || step.truncated)?;
+        normalizer.glance_at(step.next_observation);
+        Ok(())
     }
 
-    /// A batch as the networks see it: normalised, with continuous actions from −1 to 1.
     pub(super) fn draw_batch<'b>(
-        &self,
+        &mut self,
         memory: &'b mut [T],
         shape: replay::Shape,
         replay: &impl Experience<T>,
         rng: &mut impl Rng,
-    ) -> Result<Batch<'b, T>, Error> {
+    ) -> Result<Drawn<'b, T>, Error> {
         let mut batch = Batch::new(memory, shape)?;
         replay.sample(&mut batch, rng)?;
-        self.normalizer.normalize_observations(batch.observations)?;
-        self.normalizer.normalize_observations(batch.next_observations)?;
-        self.normalizer.normalize_rewards(batch.rewards)?;
-        self.bounds.inspect(|bounds| bounds.shrink(batch.actions));
-        Ok(batch)
+        let normalizer = self.normalizer_mut();
+        let first = batch.observations.get(..shape.observations).debug_unwrap();
+        normalizer.watch_drawn(first, batch.rewards.first().copied().debug_unwrap())?;
+
+        normalizer.normalize_observations(batch.observations)?;
+        normalizer.normalize_observations(batch.next_observations)?;
+        let reward_reach = normalizer.doubt(batch.rewards);
+        normalizer.normalize_rewards(batch.rewards)?;
+        self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
+
+        let is_clean = Normalizer::are_small(batch.observations)
+            && Normalizer::are_small(batch.next_observations)
+            && self.are_actions(batch.actions);
+        let has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
+        Ok(Drawn { batch, reward_reach, has_gaps })
     }
 
     /// Whether the update that is under way is one of every `interval`.
     pub(super) fn is_due(&self, interval: u32) -> bool {
         self.updates.wrapping_add(1).checked_rem(interval.into()) == Some(0)
     }
-}
 
-/// The regression of one or more critics onto the same TD targets.
-pub(super) struct TdFit<'a, T> {
-    targets: &'a [T],
-    weights: &'a [T],
-    /// Each transition's largest error so far.
-    errors: &'a mut [T],
-    value_grad: &'a mut [T],
-    penalty: Penalty<T>,
-}
-
-impl<'a, T: Real> TdFit<'a, T> {
-    pub(super) const fn memory_len(batch: usize) -> usize {
-        memory::area(3, batch)
+    /// `store` refuses a wrong action, but a buffer can be filled without it.
+    fn are_actions(&self, actions: &[T]) -> bool {
+        if self.bounds.is_some() {
+            return actions.iter().fold(true, |all, action| all & (action.abs() <= T::TWO));
+        }
+        let count = T::from_count(self.parts[0].outputs());
+        actions.iter().all(|&action| Domain::Index.contains(action) && action < count)
     }
 
-    pub(super) fn new(
-        memory: &'a mut [T],
-        batch: &'a Batch<'_, T>,
-        next_values: &[T],
-        gamma: T,
-        penalty: Penalty<T>,
-    ) -> Result<Self, Error> {
-        let [targets, errors, value_grad] =
-            memory::split("memory", memory, [batch.rewards.len(); 3])?;
-        returns::bootstrap(targets, batch.rewards, next_values, &*batch.terminated, gamma)?;
-        errors.fill(T::ZERO);
-        Ok(Self { targets, weights: batch.weights, errors, value_grad, penalty })
+    /// Gives each row with a wild observation or action a weight of 0, and returns whether there was
+    /// one. The row must still pass through the networks, so it borrows a sound row's observation.
+    #[cold]
+    fn leave_out_glitches(
+        &mut self,
+        batch: &mut Batch<'_, T>,
+        shape: replay::Shape,
+    ) -> Result<bool, Error> {
+        if !batch.actions.rows(shape.actions).any(|action| self.are_actions(action)) {
+            let reason = "no action that was drawn is one of this learner's";
+            return Err(Error::Unsuitable { argument: "action", reason });
+        }
+        let width = shape.observations;
+        let observations = batch.observations.rows_mut(width);
+        let rows = observations.zip(batch.next_observations.rows_mut(width));
+        let rows = rows.zip(batch.actions.rows_mut(shape.actions)).zip(&mut *batch.weights);
+        let (mut sound, mut has_gaps) = (None::<&[T]>, false);
+        for (((observation, next), action), weight) in rows {
+            let normalizer = self.normalizer();
+            if normalizer.is_harmless(observation)
+                && normalizer.is_harmless(next)
+                && self.are_actions(action)
+            {
+                sound = Some(observation);
+                continue;
+            }
+            for row in [observation, next] {
+                match sound {
+                    Some(sound) => memory::copy(row, sound),
+                    None => row.fill(T::ZERO),
+                }
+            }
+            action.fill(T::ZERO);
+            (*weight, has_gaps) = (T::ZERO, true);
+            self.normalizer_mut().guard.count_left_out();
+        }
+        Ok(has_gaps)
     }
-
-    /// The loss of one critic's `values`, and its gradient at them.
-    pub(super) fn loss(&mut self, values: &[T]) -> Result<(T, &[T]), Error> {
-        let loss = penalize(self.value_grad, values, self.targets, self.weights, self.penalty)?;
-        Domain::Finite.check("the value loss", loss)?;
-        simd::sweep(
-            [&mut *self.errors],
-            (values, self.targets),
-            formula!(|[most], q, y| [(q - y).abs().at_least(most)]),
-        );
-        Ok((loss, self.value_grad))
-    }
-
-    pub(super) fn report(
-        self,
-        replay: &mut impl Experience<T>,
-        batch: &Batch<'_, T>,
-    ) -> Result<(), Error> {
-        replay.reprioritize(batch, self.errors)
-    }
-}
-
-/// The learner's `usual` penalty, unless the buffer needs the Huber loss.
-pub(super) fn penalty_for<T: Real>(replay: &impl Experience<T>, usual: Penalty<T>) -> Penalty<T> {
-    if replay.needs_huber_loss() { Penalty::huber(T::ONE) } else { usual }
 }

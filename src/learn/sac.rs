@@ -3,13 +3,14 @@
 use rand_core::Rng;
 
 use super::critics::{Critics, Verdict};
-use super::model::{Backprop, Part, Parts};
-use super::off_policy::{TdFit, penalty_for};
+use super::off_policy::Drawn;
+use super::part::{Backprop, Part, Parts, make_moderate};
 use super::squashed_actor::SquashedActor;
+use super::td_fit::{TdFit, penalty_for};
 use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
-use crate::error::{Domain, check_len};
-use crate::memory::{self, area};
-use crate::nn::{AdamConfig, Mlp, Penalty, SquashedGaussian};
+use crate::error::{Domain, check_len, require};
+use crate::memory::{self, DebugUnwrap, area};
+use crate::nn::{AdamConfig, Mlp, SquashedGaussian};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, random};
@@ -23,8 +24,11 @@ pub struct SacConfig<T> {
     pub tau: T,
     /// For the actor, the critics and the temperature. Its rate is 3e-4 by default.
     pub optimizer: AdamConfig<T>,
-    /// The weight of entropy at the start, 1 by default.
+    /// The weight of entropy, α, at the start. It is 1 by default. If you change it later, α starts
+    /// again from the new value.
     pub initial_temperature: T,
+    /// Whether α steers to the target entropy, as by default. Otherwise it is held where it is.
+    pub learn_temperature: bool,
     /// The entropy that the temperature steers to. `None` means minus the number of action values.
     pub target_entropy: Option<T>,
 }
@@ -36,6 +40,7 @@ impl<T: Real> Default for SacConfig<T> {
             tau: T::of(0.005),
             optimizer: AdamConfig::new(T::of(3e-4)),
             initial_temperature: T::ONE,
+            learn_temperature: true,
             target_entropy: None,
         }
     }
@@ -45,9 +50,9 @@ impl<T: Real> SacConfig<T> {
     fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("tau", self.tau)?;
-        Domain::Positive.check("initial_temperature", self.initial_temperature)?;
-        Domain::Moderate.check("target_entropy", self.target_entropy.unwrap_or_default())?;
-        self.optimizer.check()
+        check_temperature("initial_temperature", self.initial_temperature)?;
+        Domain::Moderate.check("target_entropy", self.target_entropy.unwrap_or(T::ZERO))?;
+        self.optimizer.check_stable()
     }
 }
 
@@ -79,6 +84,8 @@ pub struct Sac<'a, T> {
     shape: Shape<'a>,
     bounds: Bounds<'a, T>,
     model: Model<'a, T>,
+    /// The `initial_temperature` that α last started from.
+    started_from: T,
     scratch: &'a mut [T],
 }
 
@@ -98,7 +105,8 @@ impl<'a, T: Real> Sac<'a, T> {
     ) -> Result<Self, Error> {
         config.check()?;
         shape.check(Some(&bounds))?;
-        let (mut model, scratch) = Model::new(
+        bounds.check_finite()?;
+        let (model, scratch) = Model::new(
             memory,
             Algorithm::Sac,
             parts(&shape),
@@ -106,13 +114,35 @@ impl<'a, T: Real> Sac<'a, T> {
             &Self::scratch_lens(&shape),
             rng,
         )?;
-        model.split()[3].weights.fill(config.initial_temperature.ln());
-        Ok(Self { config, shape, bounds, model, scratch })
+        let started_from = config.initial_temperature;
+        let mut sac = Self { config, shape, bounds, model, started_from, scratch };
+        sac.set_temperature(started_from)?;
+        Ok(sac)
+    }
+
+    /// The weight of entropy, α.
+    pub fn temperature(&self) -> T {
+        if self.has_new_start() {
+            return self.config.initial_temperature;
+        }
+        bounded_log(self.model.parameters().last().copied().debug_unwrap()).exp()
+    }
+
+    /// Sets α, from 1e-8 to 1e8. To hold it there, switch `config.learn_temperature` off.
+    pub fn set_temperature(&mut self, alpha: T) -> Result<(), Error> {
+        check_temperature("temperature", alpha)?;
+        let [.., temperature] = self.model.split();
+        temperature.weights.fill(alpha.ln());
+        temperature.moments.fill(T::ZERO);
+        *temperature.steps = 0;
+        (self.started_from, self.model.lacks_temperature) =
+            (self.config.initial_temperature, false);
+        Ok(())
     }
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.policy(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
+        self.model.actor(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
     }
 
     /// Writes an action drawn from the policy, as for training.
@@ -128,7 +158,7 @@ impl<'a, T: Real> Sac<'a, T> {
             self.scratch,
             [action.len(), action.len(), actor(&self.shape).acting_len()],
         )?;
-        let outputs = self.model.policy(())?.outputs(observation, scratch)?;
+        let outputs = self.model.actor(())?.outputs(observation, scratch)?;
         let (mean, log_std) = outputs.split_at(outputs.len() / 2);
         random::fill_normal(noise, rng);
         SquashedGaussian::new(mean, log_std, noise)?.sample(action, log_probs)?;
@@ -152,16 +182,24 @@ impl<'a, T: Real> Sac<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<SacLosses<T>, Error> {
         self.config.check()?;
-        let (shape, SacConfig { gamma, tau, optimizer, target_entropy, .. }) =
+        self.apply_new_start();
+        let (shape, SacConfig { gamma, tau, optimizer, learn_temperature, target_entropy, .. }) =
             (self.shape, self.config);
         let [batch, actor_memory, critic_memory, fit, values, action_grad, gradient, scratch] =
             memory::carve(self.scratch, Self::scratch_lens(&shape))?;
-        let batch = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
+        let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
+        let batch = &drawn.batch;
+        let must_guess = self.model.lacks_temperature && learn_temperature;
+        // Entropy that is worth more than any reward can be of no use, and only inflates the values.
+        let alpha_ceiling = self.model.normalizer().guard.reward_reach();
         let [mut actor_state, first, second, mut temperature] = self.model.split();
         let mut policy = SquashedActor::new(actor_memory, actor(&shape), shape.batch);
         let mut critics = Critics::new(critic_memory, shape, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
-        let log_alpha = temperature.weights.first().copied().unwrap_or_default();
+        let log_alpha = bounded_log(match must_guess {
+            true => guess_temperature(&drawn).ln(),
+            false => temperature.weights.first().copied().debug_unwrap(),
+        });
         let alpha = log_alpha.exp();
 
         // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
@@ -172,9 +210,8 @@ impl<'a, T: Real> Sac<'a, T> {
             (next.log_probs, alpha),
             formula!(|[q], log_prob, alpha| [log_prob.mul_add(-alpha, q)]),
         );
-        let fit =
-            TdFit::new(fit, &batch, values, gamma, penalty_for(replay, Penalty::HALF_SQUARE))?;
-        let critic_loss = critics.learn(&batch, replay, fit, &mut backprop, &optimizer)?;
+        let fit = TdFit::new(fit, &drawn, values, gamma, penalty_for(replay, T::ONE))?;
+        let critic_loss = critics.learn(batch, replay, fit, &mut backprop, &optimizer)?;
 
         // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
         let rows = T::from_count(shape.batch);
@@ -191,13 +228,16 @@ impl<'a, T: Real> Sac<'a, T> {
 
         // α falls while the entropy is above its target.
         let surplus = entropy - target_entropy.unwrap_or(-T::from_count(shape.actions));
-        let sound = simd::check_moderate("gradient", gradient).is_ok()
-            && Domain::Moderate.contains(surplus);
+        let sound = make_moderate(gradient).is_ok() && Domain::Moderate.contains(surplus);
+        temperature.weights.fill(log_alpha);
         if sound {
             actor_state.step(gradient, &optimizer);
+        }
+        if sound && learn_temperature && (alpha < alpha_ceiling || surplus > T::ZERO) {
             temperature.step(&[surplus], &optimizer);
         }
-        critics.follow(tau)?;
+        critics.update_targets(tau)?;
+        self.model.lacks_temperature = false;
         self.model.count_update();
         Ok(SacLosses {
             critic: critic_loss,
@@ -213,7 +253,18 @@ impl<'a, T: Real> Sac<'a, T> {
         self.model.policy(Continuous::Squashed(self.bounds))
     }
 
-    super::model_accessors!();
+    super::model_accessors!(apply_new_start);
+
+    fn has_new_start(&self) -> bool {
+        self.config.initial_temperature != self.started_from
+    }
+
+    fn apply_new_start(&mut self) {
+        if self.has_new_start() {
+            // A bad value waits in the settings, where `update` refuses it.
+            let _ = self.set_temperature(self.config.initial_temperature);
+        }
+    }
 
     const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
         let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor(shape));
@@ -228,6 +279,24 @@ impl<'a, T: Real> Sac<'a, T> {
             scratch,
         ]
     }
+}
+
+fn check_temperature<T: Real>(argument: &'static str, alpha: T) -> Result<(), Error> {
+    require((T::of(1e-8)..=T::of(1e8)).contains(&alpha), argument, "expected 1e-8 to 1e8")
+}
+
+/// Keeps α within about 2e-9 and 5e8, whatever was learned or loaded.
+fn bounded_log<T: Real>(log_alpha: T) -> T {
+    log_alpha.at_least(T::of(-20.0)).at_most(T::of(20.0))
+}
+
+/// For trained networks that came without their α. Training ends with an α of about a hundredth of
+/// a step's reward. One that is too small only rises again, while one too large ruins the policy.
+fn guess_temperature<T: Real>(drawn: &Drawn<'_, T>) -> T {
+    let (rewards, reach) = (&*drawn.batch.rewards, drawn.reward_reach.unwrap_or(T::INFINITY));
+    let sizes = rewards.iter().map(|reward| reward.abs()).filter(|&size| size <= reach);
+    let mean = sizes.fold(T::ZERO, |sum, size| sum + size) / T::from_count(rewards.len());
+    (T::of(0.01) * mean).at_least(T::of(1e-4))
 }
 
 const fn actor<'a>(shape: &Shape<'a>) -> Mlp<'a> {

@@ -2,7 +2,7 @@
 
 use rand_core::Rng;
 
-use super::model::Backprop;
+use super::part::Backprop;
 use crate::memory::{self, area};
 use crate::nn::{Mlp, Pass, SquashedGaussian};
 use crate::{Error, Real, layout, random};

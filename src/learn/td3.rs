@@ -3,13 +3,13 @@
 use rand_core::Rng;
 
 use super::critics::{Critics, Verdict};
-use super::model::{Backprop, Part, Parts};
-use super::off_policy::{TdFit, penalty_for};
+use super::part::{Backprop, Part, Parts, make_moderate};
+use super::td_fit::{TdFit, penalty_for};
 use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::math::lanewise::tanh;
 use crate::memory::{self, area};
-use crate::nn::{AdamConfig, Penalty};
+use crate::nn::AdamConfig;
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, math, random};
@@ -55,7 +55,7 @@ impl<T: Real> Td3Config<T> {
         Domain::NonNegative.check("exploration_noise", self.exploration_noise)?;
         Domain::NonNegative.check("target_noise", self.target_noise)?;
         Domain::NonNegative.check("target_noise_clip", self.target_noise_clip)?;
-        self.optimizer.check()
+        self.optimizer.check_stable()
     }
 }
 
@@ -97,6 +97,7 @@ impl<'a, T: Real> Td3<'a, T> {
     ) -> Result<Self, Error> {
         config.check()?;
         shape.check(Some(&bounds))?;
+        bounds.check_finite()?;
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Td3,
@@ -110,7 +111,7 @@ impl<'a, T: Real> Td3<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.policy(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
+        self.model.actor(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
     }
 
     /// Writes that action with noise added, as for training.
@@ -122,7 +123,7 @@ impl<'a, T: Real> Td3<'a, T> {
     ) -> Result<(), Error> {
         self.config.check()?;
         check_len("action", action, self.shape.actions)?;
-        let outputs = self.model.policy(())?.outputs(observation, self.scratch)?;
+        let outputs = self.model.actor(())?.outputs(observation, self.scratch)?;
         noisy_actions(action, outputs, self.config.exploration_noise, T::INFINITY, rng);
         self.bounds.stretch(action);
         Ok(())
@@ -157,7 +158,8 @@ impl<'a, T: Real> Td3<'a, T> {
             gradient,
             scratch,
         ] = memory::carve(self.scratch, Self::scratch_lens(&shape))?;
-        let batch = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
+        let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
+        let batch = &drawn.batch;
         let actors_turn = self.model.is_due(config.policy_delay);
         let [mut actor_state, first, second, _] = self.model.split();
         let mut critics = Critics::new(critic_memory, shape, [first, second])?;
@@ -167,10 +169,9 @@ impl<'a, T: Real> Td3<'a, T> {
         let next = actor.forward(activations, actor_state.target, batch.next_observations)?;
         noisy_actions(actions, next.output(), config.target_noise, config.target_noise_clip, rng);
         critics.target_values(values, batch.next_observations, actions)?;
-        let fit =
-            TdFit::new(fit, &batch, values, config.gamma, penalty_for(replay, Penalty::SQUARE))?;
+        let fit = TdFit::new(fit, &drawn, values, config.gamma, penalty_for(replay, T::TWO))?;
         let mut losses = Td3Losses {
-            critic: critics.learn(&batch, replay, fit, &mut backprop, &config.optimizer)?,
+            critic: critics.learn(batch, replay, fit, &mut backprop, &config.optimizer)?,
             actor: None,
         };
 
@@ -186,12 +187,12 @@ impl<'a, T: Real> Td3<'a, T> {
             )?;
             math::tanh_backward_in_place(action_grad, actions)?;
             let gradient = backprop.run(&pass, action_grad)?;
-            if simd::check_moderate("gradient", gradient).is_ok() {
+            if make_moderate(gradient).is_ok() {
                 actor_state.step(gradient, &config.optimizer);
                 losses.actor = Some(loss);
             }
-            actor_state.follow(config.tau)?;
-            critics.follow(config.tau)?;
+            actor_state.update_target(config.tau)?;
+            critics.update_targets(config.tau)?;
         }
         self.model.count_update();
         Ok(losses)

@@ -1,7 +1,7 @@
 //! Adam and AdamW.
 
 use super::flush_subnormal;
-use crate::error::{Domain, check_len};
+use crate::error::{Domain, check_len, require};
 use crate::simd::{self, Lanes, formula};
 use crate::{Error, Real, memory};
 
@@ -10,9 +10,11 @@ use crate::{Error, Real, memory};
 pub enum WeightDecay<T> {
     /// Not at all.
     None,
-    /// Adds this multiple of each parameter to its gradient, as `torch.optim.Adam` does.
+    /// Adds this multiple of each parameter to its gradient, as `torch.optim.Adam` does. It is at
+    /// most 1,000.
     L2(T),
-    /// Shrinks each parameter by this share of the learning rate, as `torch.optim.AdamW` does.
+    /// Shrinks each parameter by this share of the learning rate, as `torch.optim.AdamW` does. Its
+    /// product with the rate is at most 1.
     Decoupled(T),
 }
 
@@ -31,6 +33,7 @@ pub struct AdamConfig<T> {
 
 impl<T: Real> AdamConfig<T> {
     /// PyTorch's defaults for Adam: betas 0.9 and 0.999, epsilon 1e-8, no decay.
+    #[must_use]
     pub fn new(learning_rate: T) -> Self {
         Self {
             learning_rate,
@@ -41,6 +44,7 @@ impl<T: Real> AdamConfig<T> {
     }
 
     /// PyTorch's defaults for AdamW, with this decay.
+    #[must_use]
     pub fn adamw(learning_rate: T, weight_decay: T) -> Self {
         Self { weight_decay: WeightDecay::Decoupled(weight_decay), ..Self::new(learning_rate) }
     }
@@ -51,10 +55,29 @@ impl<T: Real> AdamConfig<T> {
         Domain::Positive.check("epsilon", self.epsilon)?;
         match self.weight_decay {
             WeightDecay::None => Ok(()),
-            WeightDecay::L2(decay) | WeightDecay::Decoupled(decay) => {
-                Domain::NonNegative.check("weight_decay", decay)
+            WeightDecay::L2(decay) => {
+                Domain::NonNegative.check("weight_decay", decay)?;
+                require(
+                    decay <= T::of(1e3),
+                    "weight_decay",
+                    "above 1,000, it overflows the moments",
+                )
+            }
+            WeightDecay::Decoupled(decay) => {
+                Domain::NonNegative.check("weight_decay", decay)?;
+                Domain::Unit.check("learning_rate * weight_decay", self.learning_rate * decay)
             }
         }
+    }
+
+    /// What a learner needs besides: no step may move a weight by much more than 1, since weights
+    /// that overflow leave it no gradient to come back by.
+    pub(crate) fn check_stable(&self) -> Result<(), Error> {
+        self.check()?;
+        Domain::Unit.check("learning_rate", self.learning_rate)?;
+        let (beta1, beta2) = self.betas;
+        require(beta1 * beta1 <= beta2, "betas", "the second must be at least the first squared")?;
+        require(self.epsilon >= T::of(1e-16), "epsilon", "expected at least 1e-16")
     }
 
     /// Takes the next step, once the settings, the lengths and the gradient have been checked.
@@ -66,6 +89,7 @@ impl<T: Real> AdamConfig<T> {
         moments: &mut [T],
         steps: &mut u64,
     ) {
+        debug_assert!(gradient.len() == parameters.len() && moments.len() == 2 * gradient.len());
         *steps = steps.saturating_add(1);
         let count = T::from_count(u32::try_from(*steps).unwrap_or(u32::MAX) as usize);
         let correction = |beta: T| -(count * (beta - T::ONE).ln_1p()).exp_m1();

@@ -3,7 +3,7 @@
 use rand_core::Rng;
 
 use crate::error::{Domain, check_at_least, check_at_most, check_len};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, formula};
 use crate::{Error, Real, math, random};
 
@@ -67,10 +67,8 @@ impl<'a, T: Real> Categorical<'a, T> {
     pub fn sample(&self, row: usize, rng: &mut impl Rng) -> Result<usize, Error> {
         check_at_least("logits", self.count(), 1)?;
         check_at_most("row", row, self.count() - 1)?;
-        let probabilities = self
-            .probabilities
-            .get(row * self.columns..(row + 1) * self.columns)
-            .unwrap_or_default();
+        let probabilities =
+            self.probabilities.get(row * self.columns..(row + 1) * self.columns).debug_unwrap();
         Ok(random::locate(probabilities, random::unit(rng)).0)
     }
 

@@ -25,13 +25,12 @@ pub fn huber<T: Real>(
 /// `scale` times the Huber loss with this `delta`, which may be infinite.
 #[derive(Clone, Copy)]
 pub(crate) struct Penalty<T> {
-    scale: T,
-    delta: T,
+    pub(crate) scale: T,
+    pub(crate) delta: T,
 }
 
 impl<T: Real> Penalty<T> {
-    pub(crate) const SQUARE: Self = Self { scale: T::TWO, delta: T::INFINITY };
-    pub(crate) const HALF_SQUARE: Self = Self::huber(T::INFINITY);
+    const SQUARE: Self = Self { scale: T::TWO, delta: T::INFINITY };
 
     pub(crate) const fn huber(delta: T) -> Self {
         Self { scale: T::ONE, delta }
@@ -56,7 +55,8 @@ pub(crate) fn penalize<T: Real>(
         formula!(|[sum, _], x, y, weight, delta, share| {
             let (error, size) = (x - y, (x - y).abs());
             let slope = size.at_most(delta);
-            // The floor stands in for ∞ − ∞, and is too small to show in any other product.
+            // With an infinite error and no `delta`, `size − slope/2` is NaN. The floor replaces that
+            // with a positive number, so the loss is +∞, and is too small to change any other loss.
             let lever =
                 V::splat(Float::MIN_POSITIVE).at_least(slope.mul_add(V::constant(-0.5), size));
             let (slope, sign) = (slope * weight, error.and_bits(V::constant(-0.0)));

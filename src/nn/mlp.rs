@@ -4,7 +4,7 @@ use rand_core::Rng;
 
 use crate::error::{check_at_least, check_at_most, check_len};
 use crate::linalg::Activation;
-use crate::memory::{area, max, sum};
+use crate::memory::{DebugUnwrap, area, max, sum};
 use crate::{Error, Real, random, simd};
 
 /// The hidden layers of an [`Mlp`].
@@ -24,7 +24,8 @@ impl<'a> Hidden<'a> {
         Self { widths, activation, frozen: 0 }
     }
 
-    /// The same, with the first `layers` frozen. The output layer always learns.
+    /// These layers, with the first `layers` frozen. The output layer always learns.
+    #[must_use = "this returns the frozen layers, and leaves the original as it is"]
     pub const fn freeze(self, layers: usize) -> Self {
         Self { frozen: layers, ..self }
     }
@@ -101,7 +102,7 @@ impl<'a> Mlp<'a> {
         self.check(parameters)?;
         for layer in self.layers() {
             let bound = T::ONE / simd::sqrt(T::from_count(layer.inputs));
-            let values = parameters.split_off_mut(..layer.len()).unwrap_or_default();
+            let values = parameters.split_off_mut(..layer.len()).debug_unwrap();
             values.fill_with(|| random::uniform(-bound, bound, rng));
         }
         Ok(())

@@ -3,6 +3,7 @@
 use super::mlp::{Layer, Mlp};
 use crate::error::{check_len, count_rows};
 use crate::linalg::{Activation, Dense};
+use crate::memory::DebugUnwrap;
 use crate::{Error, Real, memory, simd};
 
 /// A finished forward pass. It borrows all that the backward pass reads, so none of it can change.
@@ -41,10 +42,10 @@ impl<'a> Mlp<'a> {
                 .map_or((self.outputs, Activation::Identity), |&width| {
                     (width, self.hidden.activation)
                 });
-            let out = unwritten.split_off_mut(..batch * outputs).unwrap_or_default();
+            let out = unwritten.split_off_mut(..batch * outputs).debug_unwrap();
             let (weights, bias) =
                 (unread.split_off(..outputs * inputs), unread.split_off(..outputs));
-            Dense::with_inputs(weights.unwrap_or_default(), bias.unwrap_or_default(), inputs)?
+            Dense::with_inputs(weights.debug_unwrap(), bias.debug_unwrap(), inputs)?
                 .forward(out, below, activation)?;
             if hidden.is_none() {
                 break;
@@ -83,10 +84,10 @@ impl<'a> Mlp<'a> {
         )?;
         let mut layers = &mut *hidden;
         for &width in self.hidden.widths {
-            let layer = layers.split_off_mut(..room * width).unwrap_or_default();
+            let layer = layers.split_off_mut(..room * width).debug_unwrap();
             simd::keep_rows(layer, width, rows);
         }
-        let input = input.get(..batch * self.inputs).unwrap_or_default();
+        let input = input.get(..batch * self.inputs).debug_unwrap();
         Ok(Pass { mlp: *self, parameters, input, hidden, output, batch, room, columns })
     }
 }
@@ -165,13 +166,12 @@ impl<'a, T: Real> Pass<'a, T> {
                 0 => Some(input),
                 _ => hidden.split_off(hidden.len().saturating_sub(room * layer.inputs)..),
             };
-            let below =
-                below.and_then(|below| below.get(..batch * layer.inputs)).unwrap_or_default();
+            let below = below.and_then(|below| below.get(..batch * layer.inputs)).debug_unwrap();
             if let Some(gradient) = gradient.as_mut().filter(|_| index >= mlp.hidden.frozen) {
                 let own = gradient.split_off_mut(gradient.len().saturating_sub(layer.len())..);
                 let [weights, bias] = memory::split(
                     "gradient",
-                    own.unwrap_or_default(),
+                    own.debug_unwrap(),
                     [layer.weight_len(), layer.outputs],
                 )?;
                 dense.parameter_gradient(weights, bias, delta, below)?;
@@ -197,6 +197,6 @@ impl<'a, T: Real> Pass<'a, T> {
 #[inline]
 fn dense<T: Real>(layer: Layer, parameters: Option<&[T]>) -> Result<Dense<'_, T>, Error> {
     let (weights, bias) =
-        parameters.and_then(|all| all.split_at_checked(layer.weight_len())).unwrap_or_default();
+        parameters.and_then(|all| all.split_at_checked(layer.weight_len())).debug_unwrap();
     Dense::with_inputs(weights, bias, layer.inputs)
 }

@@ -1,11 +1,20 @@
-//! Running normalisation of observations and rewards, as Stable-Baselines3's `VecNormalize` does it.
+//! Running normalisation of observations and rewards, as Stable-Baselines3's `VecNormalize` does it,
+//! with a guard that keeps a sensor's glitches out of the statistics.
 
+mod channel;
+mod guard;
 mod moments;
+mod scaling;
+mod summary;
+mod suspicion;
 
+pub use guard::Glitches;
+pub(crate) use guard::Guard;
 pub use moments::{Moments, Statistics};
+pub use scaling::Scaling;
 
-use crate::error::{Domain, check_len, count_rows};
-use crate::memory::Rows;
+use crate::error::{Domain, check_len};
+use crate::memory::DebugUnwrap;
 use crate::simd::{self, formula};
 use crate::{Error, Real, memory};
 
@@ -18,14 +27,17 @@ pub struct Config<T> {
     pub rewards: bool,
     /// Whether the statistics still follow the data.
     pub training: bool,
-    /// The bound on a normalised observation, 10 by default.
+    /// The bound on a normalised observation, 10 by default. It may be infinite.
     pub clip_observation: T,
-    /// The bound on a normalised reward, 10 by default.
+    /// The bound on a normalised reward, 10 by default. It may be infinite.
     pub clip_reward: T,
     /// The discount of the return, 0.99 by default.
     pub gamma: T,
     /// Added to each variance, 1e-8 by default.
     pub epsilon: T,
+    /// While observations are not normalised, a learner [refuses](Error::Unscaled) a channel whose
+    /// root mean square is above this, or whose mean is above a fifth of it. It is 100 by default, and may be infinite.
+    pub raw_limit: T,
 }
 
 impl<T: Real> Default for Config<T> {
@@ -39,6 +51,7 @@ impl<T: Real> Default for Config<T> {
             clip_reward: clip,
             gamma,
             epsilon,
+            raw_limit: T::of(100.0),
         }
     }
 }
@@ -50,57 +63,11 @@ impl<T: Real> Config<T> {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        Domain::Positive.check("clip_observation", self.clip_observation)?;
-        Domain::Positive.check("clip_reward", self.clip_reward)?;
+        Domain::Limit.check("clip_observation", self.clip_observation)?;
+        Domain::Limit.check("clip_reward", self.clip_reward)?;
+        Domain::Limit.check("raw_limit", self.raw_limit)?;
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Positive.check("epsilon", self.epsilon)
-    }
-}
-
-/// A fixed normalisation of observations: `(x − mean) / √(variance + epsilon)`, within `±clip`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Scaling<'a, T> {
-    mean: &'a [T],
-    variance: &'a [T],
-    epsilon: T,
-    clip: T,
-}
-
-impl<'a, T: Real> Scaling<'a, T> {
-    /// What a normaliser with these statistics and settings does to observations, if anything.
-    pub fn new(statistics: Statistics<'a, T>, config: &Config<T>) -> Result<Option<Self>, Error> {
-        if !config.observations {
-            return Ok(None);
-        }
-        config.check()?;
-        statistics.check(statistics.mean.len())?;
-        Ok(Some(Self {
-            mean: statistics.mean,
-            variance: statistics.variance,
-            epsilon: config.epsilon,
-            clip: config.clip_observation,
-        }))
-    }
-
-    /// The number of values in an observation.
-    pub fn width(&self) -> usize {
-        self.mean.len()
-    }
-
-    /// Normalises any number of observations in place.
-    pub fn apply(&self, observations: &mut [T]) -> Result<(), Error> {
-        count_rows("observations", observations, self.width())?;
-        for row in observations.rows_mut(self.width()) {
-            simd::sweep_costly(
-                [row],
-                (self.mean, self.variance, self.epsilon, self.clip),
-                formula!(|[x], mean, variance, epsilon, clip| [((x - mean)
-                    / (variance + epsilon).sqrt())
-                .at_least(-clip)
-                .at_most(clip)]),
-            );
-        }
-        Ok(())
     }
 }
 
@@ -114,28 +81,36 @@ pub struct Normalizer<'a, T> {
     /// `VecNormalize.ret_rms`
     pub returns: Moments<'a, T>,
     pub(crate) discounted_return: T,
+    pub(crate) guard: Guard<'a, T>,
 }
 
 impl<'a, T: Real> Normalizer<'a, T> {
     /// The memory needed for observations of this many values.
     pub const fn memory_len(observations: usize) -> usize {
-        Moments::<T>::memory_len(observations).saturating_add(Moments::<T>::memory_len(1))
+        memory::sum(&Self::lens(observations))
     }
 
     /// A normaliser that has seen nothing. Like `VecNormalize`, it starts from a mean of 0 and a
-    /// variance of 1 that count as 1e-4 of a step. [`Moments`] alone has no such prior.
+    /// variance of 1 that count as 1e-4 of a step. A channel whose first reading is far from 0 starts
+    /// from that reading instead. [`Moments`] alone has no prior.
     pub fn new(memory: &'a mut [T], observations: usize, config: Config<T>) -> Result<Self, Error> {
         config.check()?;
-        let [first, second] =
-            memory::split("memory", memory, [observations, 1].map(Moments::<T>::memory_len))?;
+        let [first, second, guard] = memory::split("memory", memory, Self::lens(observations))?;
         let (observations, returns) = (
             Moments::new(first, observations)?.with_prior()?,
             Moments::new(second, 1)?.with_prior()?,
         );
-        Ok(Self { config, observations, returns, discounted_return: T::ZERO })
+        Ok(Self {
+            config,
+            observations,
+            returns,
+            discounted_return: T::ZERO,
+            guard: Guard::new(guard),
+        })
     }
 
     /// Takes in one step: what the agent saw, what it then earned, and whether that ended the episode.
+    /// A [glitch](Glitches) is counted, and kept out of the statistics.
     pub fn observe(
         &mut self,
         observation: &[T],
@@ -143,19 +118,12 @@ impl<'a, T: Real> Normalizer<'a, T> {
         episode_ended: bool,
     ) -> Result<(), Error> {
         self.check_step(observation, reward)?;
-        if self.config.training && self.config.observations {
-            self.observations.update(observation)?;
-        }
-        // `VecNormalize` follows the returns even while it does not use them.
-        if self.config.training && (self.config.rewards || self.config.observations) {
-            let total = self.discounted_return * self.config.gamma + reward;
-            self.discounted_return = total.at_least(-T::MODERATE).at_most(T::MODERATE);
-            self.returns.update(&[self.discounted_return])?;
-        }
-        if episode_ended {
-            self.end_episode();
-        }
-        Ok(())
+        self.take_in(observation, reward, episode_ended)
+    }
+
+    /// The wild readings so far. They are counted while the normaliser is switched off, too.
+    pub fn glitches(&self) -> Glitches {
+        self.guard.glitches
     }
 
     /// Starts the discounted return afresh, as when you reset the environment between two steps.
@@ -175,9 +143,9 @@ impl<'a, T: Real> Normalizer<'a, T> {
 
     /// Normalises rewards in place, if the settings say so.
     pub fn normalize_rewards(&self, rewards: &mut [T]) -> Result<(), Error> {
-        if let (true, [variance]) = (self.config.rewards, self.returns.statistics().variance) {
+        if self.config.rewards {
             self.config.check()?;
-            let operands = (simd::sqrt(*variance + self.config.epsilon), self.config.clip_reward);
+            let operands = (self.reward_unit(), self.config.clip_reward);
             simd::sweep(
                 [rewards],
                 operands,
@@ -193,5 +161,53 @@ impl<'a, T: Real> Normalizer<'a, T> {
         check_len("observation", observation, self.observations.width())?;
         Domain::Moderate.check_all("observation", observation)?;
         Domain::Moderate.check("reward", reward)
+    }
+
+    /// [`observe`](Self::observe), for a step that has been checked.
+    pub(crate) fn take_in(
+        &mut self,
+        observation: &[T],
+        reward: T,
+        episode_ended: bool,
+    ) -> Result<(), Error> {
+        let Config { observations, rewards, training, gamma, raw_limit, .. } = self.config;
+        let learns = training && observations;
+        let is_accepted = learns && self.guard.watch_scaled(observation, &mut self.observations)?;
+        let is_wild = match observations {
+            true => !is_accepted && !self.observations.statistics().cover(observation),
+            false => self.guard.watch_raw(observation, raw_limit),
+        };
+        let tamed_reward = self.guard.watch_reward(reward);
+        self.guard.count_step(is_wild, tamed_reward != reward);
+        if is_accepted {
+            self.observations.update(observation)?;
+        }
+        // `VecNormalize` follows the returns even while it does not use them.
+        if training && (rewards || observations) {
+            let total = self.discounted_return * gamma + tamed_reward;
+            self.discounted_return = total.at_least(-T::MODERATE).at_most(T::MODERATE);
+            self.returns.update(&[self.discounted_return])?;
+        }
+        if episode_ended {
+            self.end_episode();
+        }
+        Ok(())
+    }
+
+    /// What rewards are divided by.
+    pub(crate) fn reward_unit(&self) -> T {
+        if !self.config.rewards {
+            return T::ONE;
+        }
+        let variance = self.returns.statistics().variance.first().copied().debug_unwrap();
+        simd::sqrt(variance + self.config.epsilon)
+    }
+
+    const fn lens(observations: usize) -> [usize; 3] {
+        [
+            Moments::<T>::memory_len(observations),
+            Moments::<T>::memory_len(1),
+            Guard::<T>::memory_len(observations),
+        ]
     }
 }

@@ -1,7 +1,8 @@
 //! A running mean and variance.
 
+use super::suspicion::Spread;
 use crate::error::{Domain, check_at_least, check_len, count_rows};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, Lanes, exact_sum, formula};
 use crate::{Error, Real, memory};
 
@@ -17,6 +18,15 @@ pub struct Statistics<'a, T> {
 }
 
 impl<T: Real> Statistics<'_, T> {
+    /// Whether each value of `row` lies among these.
+    #[inline]
+    pub(super) fn cover(&self, row: &[T]) -> bool {
+        debug_assert_eq!(row.len(), self.mean.len());
+        let mut columns = self.mean.iter().zip(self.variance).zip(row);
+        columns
+            .all(|((&mean, &variance), &x)| Spread { mean, variance, count: self.count }.covers(x))
+    }
+
     pub(crate) fn check(&self, width: usize) -> Result<(), Error> {
         check_len("mean", self.mean, width)?;
         check_len("variance", self.variance, width)?;
@@ -56,9 +66,8 @@ impl<'a, T: Real> Moments<'a, T> {
     /// The statistics so far.
     pub fn statistics(&self) -> Statistics<'_, T> {
         let mut values = &*self.values;
-        let [mean, variance] =
-            [(); 2].map(|()| values.split_off(..self.width()).unwrap_or_default());
-        Statistics { mean, variance, count: values.first().copied().unwrap_or_default() }
+        let [mean, variance] = [(); 2].map(|()| values.split_off(..self.width()).debug_unwrap());
+        Statistics { mean, variance, count: values.first().copied().debug_unwrap() }
     }
 
     /// Replaces the statistics.
@@ -78,6 +87,7 @@ impl<'a, T: Real> Moments<'a, T> {
         count_rows("rows", rows, width)?;
         Domain::Moderate.check_all("rows", rows)?;
         let [mean, variance, count, mean_error, variance_error, count_error] = self.fields()?;
+        debug_assert!(count.len() == 1 && count_error.len() == 1);
         let ([count], [count_error]) = (count, count_error) else { return Ok(()) };
         for row in rows.rows(width) {
             let before = *count;
@@ -113,6 +123,24 @@ impl<'a, T: Real> Moments<'a, T> {
         variance.fill(T::ONE);
         count.fill(T::of(1e-4));
         Ok(self)
+    }
+
+    /// Shows each column's statistics to `revise`, which may replace its mean and variance.
+    #[inline]
+    pub(super) fn revise(
+        &mut self,
+        mut revise: impl FnMut(Spread<T>) -> Option<Spread<T>>,
+    ) -> Result<(), Error> {
+        let [means, variances, count, mean_errors, variance_errors, _] = self.fields()?;
+        let count = count.first().copied().debug_unwrap();
+        let errors = mean_errors.iter_mut().zip(variance_errors);
+        for ((mean, variance), errors) in means.iter_mut().zip(variances).zip(errors) {
+            if let Some(new) = revise(Spread { mean: *mean, variance: *variance, count }) {
+                (*mean, *variance) = (new.mean, new.variance);
+                (*errors.0, *errors.1) = (T::ZERO, T::ZERO);
+            }
+        }
+        Ok(())
     }
 
     fn fields(&mut self) -> Result<[&mut [T]; 6], Error> {

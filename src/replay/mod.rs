@@ -27,6 +27,7 @@
 mod batch;
 mod prioritized;
 mod ring;
+mod stamp;
 mod sum_tree;
 
 pub use batch::Batch;

@@ -2,8 +2,10 @@
 
 use rand_core::Rng;
 
+use super::stamp::Stamp;
 use super::{Batch, Experience, Replay, Shape, SumTree, Transition};
 use crate::error::{Domain, check_at_most, check_len};
+use crate::memory::DebugUnwrap;
 use crate::{Error, Real, memory, priority};
 
 /// How a TD error δ becomes a priority.
@@ -56,7 +58,8 @@ impl<'a, T: Real> PrioritizedReplay<'a, T> {
         Self::resume(memory, shape, priority, 0)
     }
 
-    /// As [`Replay::resume`].
+    /// The buffer that was in `memory` when it had been pushed this often, as [`Replay::resume`] gives.
+    /// The memory of a plain `Replay` has no priorities, and is refused.
     pub fn resume(
         memory: &'a mut [T],
         shape: Shape,
@@ -66,8 +69,9 @@ impl<'a, T: Real> PrioritizedReplay<'a, T> {
         priority.check()?;
         shape.check()?;
         let [ring, tree] = memory::split("memory", memory, Self::lens(shape))?;
-        let ring = Replay::resume(ring, shape, pushed)?;
-        Ok(Self { priority, tree: SumTree::resume(tree, shape.transitions, ring.len())?, ring })
+        let ring = Replay::open(ring, shape, pushed, Stamp::new(shape).prioritized())?;
+        let tree = SumTree::resume(tree, shape.transitions, ring.len())?;
+        Ok(Self { priority, tree, ring: ring.stamped() })
     }
 
     /// The stored transitions.
@@ -94,7 +98,7 @@ impl<T: Real> Experience<T> for PrioritizedReplay<'_, T> {
 
     fn sample(&self, batch: &mut Batch<'_, T>, rng: &mut impl Rng) -> Result<(), Error> {
         self.priority.check()?;
-        self.ring.gather(batch, || self.tree.sample(rng).unwrap_or(0))?;
+        self.ring.gather(batch, || self.tree.sample(rng).debug_unwrap())?;
         let Priority::Proportional { beta, .. } = self.priority else { return Ok(()) };
         for (weight, slot) in batch.weights.iter_mut().zip(&*batch.slots) {
             let priority = self.tree.priorities().get(slot.to_count());
@@ -120,7 +124,7 @@ impl<T: Real> Experience<T> for PrioritizedReplay<'_, T> {
         }
         let mut pairs = batch.slots.iter().zip(td_errors);
         pairs.try_for_each(|(slot, priority)| {
-            self.tree.set(slot.to_count(), priority.at_most(T::MODERATE))
+            self.tree.set(slot.to_count(), priority.at_least(T::MIN_POSITIVE).at_most(T::MODERATE))
         })
     }
 

@@ -2,21 +2,20 @@
 
 use rand_core::Rng;
 
+use super::stamp::Stamp;
 use super::{Action, Batch, Experience, MAX_TRANSITIONS, Shape, Transition};
-use crate::error::{Domain, check_at_least, check_at_most, check_len};
-use crate::memory::{self, area};
+use crate::error::{Domain, check_at_most, check_len, require};
+use crate::memory::{self, DebugUnwrap, Rows, area};
 use crate::{Error, Real, random};
-
-const TERMINATED: usize = 1;
-const TRUNCATED: usize = 2;
 
 /// A ring buffer of transitions, sampled uniformly. Its methods to store and draw are those of
 /// [`Experience`].
 #[derive(Debug)]
 pub struct Replay<'a, T> {
-    /// A row for each transition: observation, action, next observation, reward, flags.
+    /// A row for each transition: observation, action, next observation, reward, stamp.
     rows: &'a mut [T],
     shape: Shape,
+    stamp: Stamp,
     pushed: u64,
 }
 
@@ -32,14 +31,43 @@ impl<'a, T: Real> Replay<'a, T> {
     }
 
     /// The buffer that was in `memory` when it had been [`pushed`](Self::pushed) this often, as after
-    /// a restart. Memory that holds NaN or huge values is refused.
+    /// a restart. Memory that a buffer of this shape did not fill so far is refused.
     pub fn resume(memory: &'a mut [T], shape: Shape, pushed: u64) -> Result<Self, Error> {
+        Self::open(memory, shape, pushed, Stamp::new(shape)).map(Self::stamped)
+    }
+
+    /// Checks the memory, and writes nothing.
+    pub(super) fn open(
+        memory: &'a mut [T],
+        shape: Shape,
+        pushed: u64,
+        stamp: Stamp,
+    ) -> Result<Self, Error> {
         shape.check()?;
-        let replay =
-            Self { rows: memory::first("memory", memory, Self::memory_len(shape))?, shape, pushed };
-        let used = Self::memory_len(Shape { transitions: replay.len(), ..shape });
-        Domain::Moderate.check_all("memory", replay.rows.get(..used).unwrap_or_default())?;
+        let rows = memory::first("memory", memory, Self::memory_len(shape))?;
+        let replay = Self { rows, shape, stamp, pushed };
+        let width = memory::sum(&field_lens(shape));
+        let used = replay.rows.get(..replay.len() * width).debug_unwrap();
+        Domain::Moderate.check_all("memory", used)?;
+        let bears =
+            |stamp: Stamp| used.rows(width).flat_map(<[T]>::last).all(|&end| stamp.accepts(end));
+        // Rows from before there were stamps can be told from blank memory only by their numbers.
+        let is_written = || used.iter().any(|&value| value != T::ZERO);
+        require(
+            bears(stamp) || (bears(Stamp::NONE) && is_written()),
+            "memory",
+            "it does not hold that many steps of a buffer of this shape and kind; start a new one",
+        )?;
         Ok(replay)
+    }
+
+    /// Makes every row its own.
+    pub(super) fn stamped(self) -> Self {
+        let (len, width) = (self.len(), memory::sum(&field_lens(self.shape)));
+        for end in self.rows.rows_mut(width).take(len).flat_map(<[T]>::last_mut) {
+            *end = self.stamp.with_flags(Stamp::flags(*end));
+        }
+        self
     }
 
     /// The number of transitions that it holds.
@@ -71,15 +99,14 @@ impl<'a, T: Real> Replay<'a, T> {
         let observation = row.split_off(..lens[0])?;
         let action = Action::Continuous(row.split_off(..lens[1])?);
         let next_observation = row.split_off(..lens[2])?;
-        let &[reward, flags] = row.first_chunk()?;
-        let [terminated, truncated] =
-            [TERMINATED, TRUNCATED].map(|flag| flags.to_count() & flag != 0);
+        let &[reward, stamp] = row.first_chunk()?;
+        let [terminated, truncated] = Stamp::flags(stamp);
         Some(Transition { observation, action, reward, next_observation, terminated, truncated })
     }
 
     /// The slot that the next transition goes to.
     pub(super) fn next_slot(&self) -> usize {
-        self.pushed.checked_rem(self.shape.transitions as u64).unwrap_or(0) as usize
+        self.pushed.checked_rem(self.shape.transitions as u64).debug_unwrap() as usize
     }
 
     /// Fills each row of `batch` from the slot that `draw` names, with a weight of 1.
@@ -88,11 +115,14 @@ impl<'a, T: Real> Replay<'a, T> {
         batch: &mut Batch<'_, T>,
         mut draw: impl FnMut() -> usize,
     ) -> Result<(), Error> {
-        check_at_least("replay", self.len(), 1)?;
+        if self.is_empty() {
+            return Err(Error::Empty { argument: "replay" });
+        }
         batch.check(self.shape)?;
         batch.weights.fill(T::ONE);
         for row in 0..batch.rewards.len() {
             let slot = draw();
+            debug_assert!(slot < self.len());
             let Some(step @ Transition { action: Action::Continuous(action), .. }) = self.get(slot)
             else {
                 continue;
@@ -119,13 +149,12 @@ impl<T: Real> Experience<T> for Replay<'_, T> {
                 &[T::from_count(index)]
             }
         };
-        let flags =
-            usize::from(step.terminated) * TERMINATED + usize::from(step.truncated) * TRUNCATED;
+        let stamp = self.stamp.with_flags([step.terminated, step.truncated]);
         let fields = [
             ("observation", step.observation),
             ("action", action),
             ("next_observation", step.next_observation),
-            ("reward", &[step.reward, T::from_count(flags)]),
+            ("reward", &[step.reward, stamp]),
         ];
         let lens = field_lens(self.shape);
         for ((argument, values), len) in fields.into_iter().zip(lens) {
@@ -133,7 +162,7 @@ impl<T: Real> Experience<T> for Replay<'_, T> {
             Domain::Moderate.check_all(argument, values)?;
         }
         let start = self.next_slot() * memory::sum(&lens);
-        let row = memory::split("memory", self.rows.get_mut(start..).unwrap_or_default(), lens)?;
+        let row = memory::split("memory", self.rows.get_mut(start..).debug_unwrap(), lens)?;
         row.into_iter().zip(fields).for_each(|(field, (_, values))| memory::copy(field, values));
         self.pushed = self.pushed.saturating_add(1);
         Ok(())

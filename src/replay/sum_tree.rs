@@ -4,6 +4,7 @@ use rand_core::Rng;
 
 use super::MAX_TRANSITIONS;
 use crate::error::{Domain, check_at_least, check_at_most};
+use crate::memory::DebugUnwrap;
 use crate::{Error, Real, memory, random};
 
 /// Eight children to a node keep the tree shallow, and its nodes few.
@@ -42,7 +43,8 @@ impl<'a, T: Real> SumTree<'a, T> {
         let [leaves, sums, least, most] =
             memory::split("memory", memory, [slots, nodes, nodes, nodes])?;
         let (old, new) = leaves.split_at_mut(kept.min(leaves.len()));
-        old.iter().try_for_each(|&priority| check_priority("memory", priority))?;
+        Domain::Positive.check_all("memory", old)?;
+        Domain::Moderate.check_all("memory", old)?;
         for values in [new, &mut *sums, &mut *most] {
             values.fill(T::ZERO);
         }
@@ -124,7 +126,7 @@ impl<'a, T: Real> SumTree<'a, T> {
             let level = end.saturating_sub(level_len(slots, height))..end;
             end = level.start;
             let mut rows = [&mut *self.sums, &mut *self.least, &mut *self.most]
-                .map(|all| all.get_mut(level.clone()).unwrap_or_default());
+                .map(|all| all.get_mut(level.clone()).debug_unwrap());
             rows.iter_mut().zip(summary).for_each(|(row, value)| {
                 row.iter_mut().skip(node).take(1).for_each(|cell| *cell = value)
             });
@@ -150,11 +152,11 @@ fn check_priority<T: Real>(argument: &'static str, priority: T) -> Result<(), Er
 }
 
 fn root<T: Real>(nodes: &[T]) -> T {
-    nodes.first().copied().unwrap_or_default()
+    nodes.first().copied().debug_unwrap()
 }
 
 fn children<T>(level: &[T], parent: usize) -> &[T] {
-    level.chunks(FAN).nth(parent).unwrap_or_default()
+    level.chunks(FAN).nth(parent).debug_unwrap()
 }
 
 /// The number of levels above the leaves, which is at least 1.

@@ -4,35 +4,88 @@ use policy_kernels::Error;
 use policy_kernels::learn::{
     Bounds, Discrete, Dqn, Model, Outcome, Ppo, PpoConfig, Rollout, Sac, Shape, Td3,
 };
-use policy_kernels::replay::{Action, Experience, PrioritizedReplay, Priority, Replay, Transition};
+use policy_kernels::nn::AdamConfig;
+use policy_kernels::replay::{Action, Experience, Priority, Transition};
 
 use super::{Number, Random, narrow, rng};
 
 pub const KINDS: [&str; 5] = ["sac", "td3", "dqn", "ppo", "ppo_discrete"];
 const CAPACITY: usize = 64;
 
-pub trait Agent<T: 'static> {
+/// A learner with its buffer. A discrete action is one number.
+pub trait Agent<T: Number> {
     fn model(&mut self) -> &mut Model<'static, T>;
-    fn act(&mut self, observation: &[T]) -> Result<Vec<f64>, Error>;
+    fn optimizer(&mut self) -> &mut AdamConfig<T>;
+    fn is_discrete(&self) -> bool;
+    fn exploit(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error>;
+    /// Only DQN uses `epsilon`.
+    fn explore(
+        &mut self,
+        action: &mut [T],
+        observation: &[T],
+        epsilon: T,
+        rng: &mut Random,
+    ) -> Result<(), Error>;
+    fn store(&mut self, step: Transition<'_, T>) -> Result<(), Error>;
+    /// Updates, if an update is due.
+    fn learn(&mut self, rng: &mut Random) -> Result<(), Error>;
+
+    /// For the learners that [`agent`] makes.
+    fn act(&mut self, observation: &[T]) -> Result<Vec<f64>, Error> {
+        let mut action = vec![T::zero(); if self.is_discrete() { 1 } else { 2 }];
+        self.exploit(&mut action, observation).map(|()| super::widen(&action))
+    }
+
     /// Explores, and stores what came of it.
     fn live(
         &mut self,
         observation: &[T],
         outcome: Outcome<'_, T>,
         rng: &mut Random,
-    ) -> Result<(), Error>;
-    /// Updates, if an update is due.
-    fn learn(&mut self, rng: &mut Random) -> Result<(), Error>;
+    ) -> Result<(), Error> {
+        let mut action = vec![T::zero(); if self.is_discrete() { 1 } else { 2 }];
+        self.explore(&mut action, observation, T::from_f64(0.5), rng)?;
+        let Outcome { reward, next_observation, terminated, truncated } = outcome;
+        let action = Action::Continuous(&action);
+        self.store(Transition {
+            observation,
+            action,
+            reward,
+            next_observation,
+            terminated,
+            truncated,
+        })
+    }
 }
 
 /// A learner must not count on memory that is zeroed.
-fn memory<T: Number>(len: usize) -> &'static mut [T] {
+pub fn memory<T: Number>(len: usize) -> &'static mut [T] {
     vec![T::from_f64(f64::NAN); len].leak()
 }
 
 /// The bounds of the recorded SB3 policies.
 pub fn bounds<T: Number>() -> Bounds<'static, T> {
     Bounds::new(narrow(&[-2.0, 0.0]).leak(), narrow(&[2.0, 0.5]).leak()).unwrap()
+}
+
+pub fn rollout<T: Number>(rows: policy_kernels::replay::Shape) -> Rollout<'static, T> {
+    Rollout::new(memory(Rollout::<T>::memory_len(rows)), rows).unwrap()
+}
+
+/// Makes an agent of an off-policy learner, with a prioritised buffer if there is a priority.
+#[macro_export]
+macro_rules! with_replay {
+    ($priority:expr, $rows:expr, $learner:expr) => {{
+        use policy_kernels::replay::{PrioritizedReplay, Replay};
+        let (learner, rows) = ($learner.unwrap(), $rows);
+        let memory = $crate::support::agents::memory(PrioritizedReplay::<f32>::memory_len(rows));
+        match $priority {
+            Some(priority) => {
+                Box::new((learner, PrioritizedReplay::new(memory, rows, priority).unwrap()))
+            }
+            None => Box::new((learner, Replay::new(memory, rows).unwrap())),
+        }
+    }};
 }
 
 /// `shape` has two actions.
@@ -45,47 +98,35 @@ pub fn agent<T: Number>(
     let discrete = matches!(kind, "dqn" | "ppo_discrete");
     let rows = if discrete { shape.discrete_replay(CAPACITY) } else { shape.replay(CAPACITY) };
     let (rng, ppo_config) = (&mut rng(seed), PpoConfig { epochs: 2, ..Default::default() });
-    let rollout = || Rollout::new(memory(Rollout::<T>::memory_len(rows)), rows).unwrap();
-    macro_rules! with_replay {
-        ($learner:expr) => {
-            match priority {
-                Some(priority) => Box::new((
-                    $learner.unwrap(),
-                    PrioritizedReplay::new(
-                        memory(PrioritizedReplay::<T>::memory_len(rows)),
-                        rows,
-                        priority,
-                    )
-                    .unwrap(),
-                )),
-                None => Box::new((
-                    $learner.unwrap(),
-                    Replay::new(memory(Replay::<T>::memory_len(rows)), rows).unwrap(),
-                )),
-            }
-        };
-    }
+    let rollout = || rollout(policy_kernels::replay::Shape { transitions: 8, ..rows });
     match kind {
-        "sac" => with_replay!(Sac::new(
-            memory(Sac::<T>::memory_len(&shape)),
-            shape,
-            bounds(),
-            Default::default(),
-            rng
-        )),
-        "td3" => with_replay!(Td3::new(
-            memory(Td3::<T>::memory_len(&shape)),
-            shape,
-            bounds(),
-            Default::default(),
-            rng
-        )),
-        "dqn" => with_replay!(Dqn::new(
-            memory(Dqn::<T>::memory_len(&shape)),
-            shape,
-            Default::default(),
-            rng
-        )),
+        "sac" => with_replay!(
+            priority,
+            rows,
+            Sac::new(
+                memory(Sac::<T>::memory_len(&shape)),
+                shape,
+                bounds(),
+                Default::default(),
+                rng
+            )
+        ),
+        "td3" => with_replay!(
+            priority,
+            rows,
+            Td3::new(
+                memory(Td3::<T>::memory_len(&shape)),
+                shape,
+                bounds(),
+                Default::default(),
+                rng
+            )
+        ),
+        "dqn" => with_replay!(
+            priority,
+            rows,
+            Dqn::new(memory(Dqn::<T>::memory_len(&shape)), shape, Default::default(), rng)
+        ),
         "ppo" => Box::new((
             Ppo::continuous(memory(Ppo::<T>::memory_len(&shape)), shape, bounds(), ppo_config, rng)
                 .unwrap(),
@@ -120,76 +161,113 @@ pub fn train<T: Number>(
     }
 }
 
-fn transition<'a, T>(
-    observation: &'a [T],
-    action: Action<'a, T>,
-    outcome: Outcome<'a, T>,
-) -> Transition<'a, T> {
-    let Outcome { reward, next_observation, terminated, truncated } = outcome;
-    Transition { observation, action, reward, next_observation, terminated, truncated }
-}
-
-fn continuous<T: Number>(act: impl FnOnce(&mut [T]) -> Result<(), Error>) -> Result<[T; 2], Error> {
-    let mut action = [T::zero(); 2];
-    act(&mut action).map(|()| action)
-}
-
-macro_rules! agents {
-    ($([$($generics:tt)*] $learner:ty, $store:ty: $act:expr, $live:expr, $due:expr;)*) => {$(
-        impl<T: Number, $($generics)*> Agent<T> for ($learner, $store) {
-            fn model(&mut self) -> &mut Model<'static, T> {
-                self.0.model_mut()
-            }
-
-            fn act(&mut self, observation: &[T]) -> Result<Vec<f64>, Error> {
-                let act: fn(&mut $learner, &[T]) -> Result<Vec<f64>, Error> = $act;
-                act(&mut self.0, observation)
-            }
-
-            fn live(&mut self, observation: &[T], outcome: Outcome<'_, T>, rng: &mut Random) -> Result<(), Error> {
-                let live: fn(&mut Self, &[T], Outcome<'_, T>, &mut Random) -> Result<(), Error> = $live;
-                live(self, observation, outcome, rng)
-            }
-
-            fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
-                let is_due: fn(&$store) -> bool = $due;
-                if is_due(&self.1) { self.0.update(&mut self.1, rng).map(drop) } else { Ok(()) }
-            }
+/// The methods that read the same for every learner.
+macro_rules! common_methods {
+    (discrete: $discrete:literal) => {
+        fn model(&mut self) -> &mut Model<'static, T> {
+            self.0.model_mut()
         }
-    )*};
-}
 
-macro_rules! act_continuously {
-    () => {
-        |learner, seen| Ok(super::widen(&continuous(|action| learner.act(action, seen))?))
-    };
-}
+        fn optimizer(&mut self) -> &mut AdamConfig<T> {
+            &mut self.0.config.optimizer
+        }
 
-macro_rules! live_off_policy {
-    () => {
-        |(learner, replay), seen, outcome, rng| {
-            let action = continuous(|action| learner.explore(action, seen, rng))?;
-            learner.store(replay, transition(seen, Action::Continuous(&action), outcome))
+        fn is_discrete(&self) -> bool {
+            $discrete
         }
     };
 }
 
-agents! {
-    [R: Experience<T>] Sac<'static, T>, R: act_continuously!(), live_off_policy!(), |_| true;
-    [R: Experience<T>] Td3<'static, T>, R: act_continuously!(), live_off_policy!(), |_| true;
-    [R: Experience<T>] Dqn<'static, T>, R:
-        |dqn, seen| Ok(vec![dqn.act(seen)? as f64]),
-        |(dqn, replay), seen, outcome, rng| {
-            let action = dqn.explore(seen, T::from_f64(0.5), rng)?;
-            dqn.store(replay, transition(seen, Action::Discrete(action), outcome))
-        },
-        |_| true;
-    [] Ppo<'static, T>, Rollout<'static, T>:
-        act_continuously!(),
-        |(ppo, rollout), seen, outcome, rng| continuous(|action| ppo.explore(action, seen, rollout, rng)).and_then(|_| ppo.store(rollout, outcome)),
-        |rollout| rollout.len() >= 8;
-    [] Ppo<'static, T, Discrete>, Rollout<'static, T>:
-        |ppo, seen| Ok(vec![ppo.act(seen)? as f64]),
-        |(ppo, rollout), seen, outcome, rng| ppo.explore(seen, rollout, rng).and_then(|_| ppo.store(rollout, outcome)),
-        |rollout| rollout.len() >= 8;
+macro_rules! off_policy_methods {
+    () => {
+        fn store(&mut self, step: Transition<'_, T>) -> Result<(), Error> {
+            self.0.store(&mut self.1, step)
+        }
+
+        fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
+            self.0.update(&mut self.1, rng).map(drop)
+        }
+    };
+}
+
+macro_rules! on_policy_methods {
+    () => {
+        fn store(&mut self, step: Transition<'_, T>) -> Result<(), Error> {
+            let Transition { reward, next_observation, terminated, truncated, .. } = step;
+            self.0.store(&mut self.1, Outcome { reward, next_observation, terminated, truncated })
+        }
+
+        fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
+            if self.1.is_full() { self.0.update(&mut self.1, rng).map(drop) } else { Ok(()) }
+        }
+    };
+}
+
+macro_rules! twin_critic_agent {
+    ($learner:ident) => {
+        impl<T: Number, R: Experience<T>> Agent<T> for ($learner<'static, T>, R) {
+            common_methods!(discrete: false);
+            off_policy_methods!();
+
+            fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+                self.0.act(action, seen)
+            }
+
+            fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
+                self.0.explore(out, seen, rng)
+            }
+        }
+    };
+}
+
+twin_critic_agent!(Sac);
+twin_critic_agent!(Td3);
+
+fn write_index<T: Number>(out: &mut [T], index: Result<usize, Error>) -> Result<(), Error> {
+    index.map(|index| out[0] = T::from_f64(index as f64))
+}
+
+impl<T: Number, R: Experience<T>> Agent<T> for (Dqn<'static, T>, R) {
+    common_methods!(discrete: true);
+    off_policy_methods!();
+
+    fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+        write_index(action, self.0.act(seen))
+    }
+
+    fn explore(
+        &mut self,
+        out: &mut [T],
+        seen: &[T],
+        epsilon: T,
+        rng: &mut Random,
+    ) -> Result<(), Error> {
+        write_index(out, self.0.explore(seen, epsilon, rng))
+    }
+}
+
+impl<T: Number> Agent<T> for (Ppo<'static, T>, Rollout<'static, T>) {
+    common_methods!(discrete: false);
+    on_policy_methods!();
+
+    fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+        self.0.act(action, seen)
+    }
+
+    fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
+        self.0.explore(out, seen, &mut self.1, rng)
+    }
+}
+
+impl<T: Number> Agent<T> for (Ppo<'static, T, Discrete>, Rollout<'static, T>) {
+    common_methods!(discrete: true);
+    on_policy_methods!();
+
+    fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+        write_index(action, self.0.act(seen))
+    }
+
+    fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
+        write_index(out, self.0.explore(seen, &mut self.1, rng))
+    }
 }

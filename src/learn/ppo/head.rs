@@ -1,6 +1,6 @@
 //! The action distribution that PPO's actor sets, for a minibatch.
 
-use crate::learn::{Discrete, sum_rows};
+use crate::learn::{Bounds, Discrete, sum_rows};
 use crate::memory::{self, Rows, area};
 use crate::nn::{Categorical, Gaussian};
 use crate::{Error, Real, simd};
@@ -73,6 +73,20 @@ impl<'a, T: Real> Head<'a, T> {
                 log_prob_grad,
                 entropy_grad,
             ),
+        }
+    }
+}
+
+/// Keeps each log standard deviation from −8 to 2, or further out where the bounds are narrower than 1
+/// or wider than e². An entropy bonus alone would raise it for ever, and a steady reward lower it.
+pub(super) fn bound_log_std<T: Real>(log_std: &mut [T], bounds: Bounds<'_, T>) {
+    let (floor, ceiling) = (T::of(-8.0), T::TWO);
+    for (value, (&low, &high)) in log_std.iter_mut().zip(bounds.low().iter().zip(bounds.high())) {
+        if !(floor..=ceiling).contains(value) {
+            let is_bounded = (T::of(1e-9)..=T::of(1e9)).contains(&(high - low));
+            let log_width = if is_bounded { (high - low).ln() } else { T::ZERO };
+            *value = value.at_least(floor + log_width.at_most(T::ZERO));
+            *value = value.at_most(ceiling.at_least(log_width));
         }
     }
 }

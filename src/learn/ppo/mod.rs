@@ -4,15 +4,18 @@ mod head;
 mod rollout;
 mod update;
 
+use head::bound_log_std;
 use rand_core::Rng;
+use rollout::Space;
 pub use rollout::{Outcome, Rollout};
 use update::Trainer;
 
-use super::model::{Part, Parts};
+use super::part::{Part, Parts};
 use super::{Algorithm, Bounds, Continuous, Discrete, Model, Policy, Shape};
 use crate::error::{Domain, check_at_least, check_len};
+use crate::memory::DebugUnwrap;
 use crate::nn::{AdamConfig, Categorical, Gaussian};
-use crate::{Error, Real, memory, random, replay, simd};
+use crate::{Error, Real, memory, random, simd};
 
 /// PPO's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,10 +62,10 @@ impl<T: Real> PpoConfig<T> {
         Domain::Unit.check("lambda", self.lambda)?;
         Domain::Positive.check("clip_range", self.clip_range)?;
         check_at_least("epochs", self.epochs as usize, 1)?;
-        Domain::Finite.check("entropy_weight", self.entropy_weight)?;
+        Domain::Moderate.check("entropy_weight", self.entropy_weight)?;
         Domain::NonNegative.check("value_weight", self.value_weight)?;
         Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
-        self.optimizer.check()
+        self.optimizer.check_stable()
     }
 }
 
@@ -138,31 +141,37 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rollout: &mut Rollout<'_, T>,
         outcome: Outcome<'_, T>,
     ) -> Result<(), Error> {
-        rollout.check(self.rollout_shape())?;
-        rollout.finish_step(outcome, &mut self.model.normalizer)
+        rollout.check(self.space())?;
+        rollout.finish_step(outcome, self.model.normalizer_mut())
     }
 
     /// Learns from the steps in `rollout`, which need not be full, and empties it. If its numbers
-    /// overflow at every step, that is an error: [clear](Rollout::clear) it to go on.
+    /// overflow at every step, that is an error, and it is emptied too, so that learning can go on.
     pub fn update(
         &mut self,
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<PpoLosses<T>, Error> {
         self.config.check()?;
-        rollout.check(self.rollout_shape())?;
-        check_at_least("steps in the rollout", rollout.len(), 1)?;
+        rollout.check(self.space())?;
+        if rollout.is_empty() && rollout.has_gaps {
+            // Every step was a glitch, which is no mistake of the caller's.
+            return Ok(PpoLosses::default());
+        }
+        if rollout.is_empty() {
+            return Err(Error::Empty { argument: "rollout" });
+        }
         let trainer = Trainer {
             shape: self.shape,
             config: self.config,
-            steps: self.rollout_shape(),
+            steps: self.space().rows,
+            bounds: self.model.bounds,
             parts: self.model.split(),
             memory: self.scratch,
         };
-        let losses = trainer.run(rollout, rng)?;
+        let losses = trainer.run(rollout, rng);
         rollout.clear();
-        self.model.count_update();
-        Ok(losses)
+        losses.inspect(|_| self.model.count_update())
     }
 
     /// The actor alone, as it is now.
@@ -172,21 +181,22 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
 
     super::model_accessors!();
 
-    fn rollout_shape(&self) -> replay::Shape {
-        if self.model.bounds.is_some() {
-            self.shape.replay(1)
-        } else {
-            self.shape.discrete_replay(1)
+    fn space(&self) -> Space {
+        match self.model.bounds {
+            Some(_) => Space { rows: self.shape.replay(1), choices: None },
+            None => {
+                Space { rows: self.shape.discrete_replay(1), choices: Some(self.shape.actions) }
+            }
         }
     }
 
     /// The actor's outputs, and twice as much spare memory.
     fn look<'s>(
-        model: &'s Model<'a, T>,
+        model: &'s mut Model<'a, T>,
         scratch: &'s mut [T],
         observation: &[T],
     ) -> Result<(&'s [T], &'s mut [T]), Error> {
-        let policy = model.policy(())?;
+        let policy = model.actor(())?;
         let [acting, spare] = memory::split(
             "memory",
             scratch,
@@ -210,7 +220,7 @@ impl<'a, T: Real> Ppo<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.policy(self.actions)?.act(action, observation, self.scratch)
+        self.model.actor(self.actions)?.act(action, observation, self.scratch)
     }
 
     /// Writes an action drawn from the policy, and begins a step in `rollout`.
@@ -222,20 +232,20 @@ impl<'a, T: Real> Ppo<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
         check_len("action", action, self.shape.actions)?;
-        rollout.check(self.rollout_shape()).and(rollout.check_room())?;
-        let (mean, spare) = Self::look(&self.model, self.scratch, observation)?;
+        let space = self.space();
+        rollout.check(space).and(rollout.check_room())?;
+        let (log_std, scratch) = self.scratch.split_at_mut_checked(action.len()).debug_unwrap();
+        let parameters = self.model.parameters_mut();
+        memory::copy(log_std, parameters.get(parameters.len() - action.len()..).debug_unwrap());
+        bound_log_std(log_std, self.actions.bounds());
+        let (mean, spare) = Self::look(&mut self.model, scratch, observation)?;
         let [noise, drawn] = memory::split("memory", spare, [mean.len(); 2])?;
-        let log_std = self
-            .model
-            .weights
-            .get(self.model.weights.len().saturating_sub(mean.len())..)
-            .unwrap_or_default();
         random::fill_normal(noise, rng);
         let gaussian = Gaussian::new(mean, log_std)?;
         gaussian.sample(drawn, noise)?;
         Domain::Moderate.check_all("the drawn action", drawn)?;
         gaussian.log_probs(noise, drawn)?;
-        rollout.begin_step(observation, drawn, simd::total(noise));
+        rollout.begin_step(space, observation, drawn, simd::total(noise));
         memory::copy(action, drawn);
         self.actions.finish(action);
         Ok(())
@@ -255,7 +265,7 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
 
     /// The most likely action.
     pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
-        self.model.policy(Discrete)?.act(observation, self.scratch)
+        self.model.actor(Discrete)?.act(observation, self.scratch)
     }
 
     /// Draws an action from the policy, and begins a step in `rollout`.
@@ -265,12 +275,13 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<usize, Error> {
-        rollout.check(self.rollout_shape()).and(rollout.check_room())?;
-        let (logits, spare) = Self::look(&self.model, self.scratch, observation)?;
+        let space = self.space();
+        rollout.check(space).and(rollout.check_room())?;
+        let (logits, spare) = Self::look(&mut self.model, self.scratch, observation)?;
         let distribution = Categorical::new(spare, logits, logits.len())?;
         let action = distribution.sample(0, rng)?;
-        let log_prob = distribution.log_probabilities().get(action).copied().unwrap_or_default();
-        rollout.begin_step(observation, &[T::from_count(action)], log_prob);
+        let log_prob = distribution.log_probabilities().get(action).copied().debug_unwrap();
+        rollout.begin_step(space, observation, &[T::from_count(action)], log_prob);
         Ok(action)
     }
 }

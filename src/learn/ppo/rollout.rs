@@ -1,6 +1,6 @@
 //! The steps that PPO collects between updates.
 
-use crate::error::{Domain, check_at_least, check_at_most, check_len};
+use crate::error::{Domain, check_len, require};
 use crate::memory::{self, area, put};
 use crate::normalizer::Normalizer;
 use crate::replay::{self, Batch};
@@ -19,21 +19,36 @@ pub struct Outcome<'a, T> {
     pub truncated: bool,
 }
 
+/// The kind of steps that a learner takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Space {
+    /// The widths of a rollout's rows.
+    pub(super) rows: replay::Shape,
+    /// The number of actions, if they are discrete.
+    pub(super) choices: Option<usize>,
+}
+
 /// Consecutive steps of one environment, over memory that the caller owns.
 ///
 /// It keeps each action as it was drawn, before it was clipped to the bounds, since its probability
-/// depends on that.
+/// depends on that. A step with a wild observation is [counted](crate::normalizer::Glitches), and
+/// left out.
 #[derive(Debug)]
 pub struct Rollout<'a, T> {
-    /// Observations and rewards are normalised. During an update, `weights` holds the value targets.
+    /// Observations and rewards are normalised. `slots` holds how far each reward is to be believed,
+    /// which is +∞ unless it is wild. During an update, `weights` holds the value targets.
     pub(super) steps: Batch<'a, T>,
     /// Each action's log-probability when it was drawn, then three working columns for an update.
     pub(super) columns: [&'a mut [T]; 4],
     /// The raw observation of a step that awaits its outcome.
-    pub(super) seen: &'a mut [T],
-    pub(super) awaits_outcome: bool,
+    seen: &'a mut [T],
+    awaits_outcome: bool,
     /// The episode was cut, and the normaliser has not yet been told.
     was_cut: bool,
+    /// That of the learner that took these steps.
+    space: Option<Space>,
+    /// A step was left out for a wild observation.
+    pub(super) has_gaps: bool,
     len: usize,
 }
 
@@ -61,6 +76,8 @@ impl<'a, T: Real> Rollout<'a, T> {
             seen,
             awaits_outcome: false,
             was_cut: false,
+            space: None,
+            has_gaps: false,
             len: 0,
         })
     }
@@ -82,34 +99,49 @@ impl<'a, T: Real> Rollout<'a, T> {
 
     /// Drops every step.
     pub fn clear(&mut self) {
-        (self.len, self.awaits_outcome) = (0, false);
+        (self.len, self.awaits_outcome, self.space, self.has_gaps) = (0, false, None, false);
     }
 
-    /// Marks the last step as truncated. Call this when you reset the environment in mid-episode,
-    /// or go on after a step that was refused.
+    /// Marks the last step as truncated. Call this when you reset the environment in mid-episode.
     pub fn cut(&mut self) {
-        put(self.steps.truncated, self.len.wrapping_sub(1), &[T::ONE]);
-        (self.awaits_outcome, self.was_cut) = (false, true);
+        self.leave_gap();
+        self.was_cut = true;
     }
 
-    /// Checks that its rows are as wide as `shape`'s.
-    pub(super) fn check(&self, shape: replay::Shape) -> Result<(), Error> {
-        self.steps.check(shape)
+    /// No advantage may cross a step that is missing.
+    fn leave_gap(&mut self) {
+        if let Some(last) = self.len.checked_sub(1) {
+            put(self.steps.truncated, last, &[T::ONE]);
+        }
+        self.awaits_outcome = false;
+    }
+
+    /// Checks that it suits a learner of this `space`, and holds no other kind of step.
+    pub(super) fn check(&self, space: Space) -> Result<(), Error> {
+        self.steps.check(space.rows)?;
+        let reason = "it holds the steps of a learner with other actions; clear it";
+        require(self.space.is_none_or(|held| held == space), "rollout", reason)
     }
 
     pub(super) fn check_room(&self) -> Result<(), Error> {
-        check_at_most("steps in the rollout", self.len + 1, self.steps.rewards.len())
+        if self.is_full() { Err(Error::Full { argument: "rollout" }) } else { Ok(()) }
     }
 
-    pub(super) fn begin_step(&mut self, observation: &[T], action: &[T], log_prob: T) {
-        // A step that never got its outcome leaves a gap, which no advantage may cross.
+    pub(super) fn begin_step(
+        &mut self,
+        space: Space,
+        observation: &[T],
+        action: &[T],
+        log_prob: T,
+    ) {
+        // The last step never got its outcome, or that was refused.
         if self.awaits_outcome {
             self.cut();
         }
         memory::copy(self.seen, observation);
         put(self.steps.actions, self.len, action);
         put(self.columns[0], self.len, &[log_prob]);
-        self.awaits_outcome = true;
+        (self.awaits_outcome, self.space) = (true, Some(space));
     }
 
     pub(super) fn finish_step(
@@ -117,23 +149,33 @@ impl<'a, T: Real> Rollout<'a, T> {
         outcome: Outcome<'_, T>,
         normalizer: &mut Normalizer<'_, T>,
     ) -> Result<(), Error> {
-        check_at_least("actions that await an outcome", self.awaits_outcome.into(), 1)?;
+        if !self.awaits_outcome {
+            return Err(Error::OutOfOrder { call: "store", needs: "explore" });
+        }
         check_len("next_observation", outcome.next_observation, self.seen.len())?;
         Domain::Moderate.check_all("next_observation", outcome.next_observation)?;
         normalizer.check_step(self.seen, outcome.reward)?;
+        normalizer.check_units(self.seen)?;
 
         if core::mem::take(&mut self.was_cut) {
             normalizer.end_episode();
         }
         // The observation is stored as the policy saw it, so before the statistics move.
         let (steps, row) = (&mut self.steps, self.len);
-        normalizer.normalize_observations(put(steps.observations, row, self.seen))?;
-        normalizer.observe(self.seen, outcome.reward, outcome.terminated || outcome.truncated)?;
-        normalizer.normalize_observations(put(
-            steps.next_observations,
-            row,
-            outcome.next_observation,
-        ))?;
+        let seen = put(steps.observations, row, self.seen);
+        normalizer.normalize_observations(seen)?;
+        normalizer.take_in(self.seen, outcome.reward, outcome.terminated || outcome.truncated)?;
+        normalizer.glance_at(outcome.next_observation);
+        let next = put(steps.next_observations, row, outcome.next_observation);
+        normalizer.normalize_observations(next)?;
+        if !(normalizer.is_harmless(seen) && normalizer.is_harmless(next)) {
+            normalizer.guard.count_left_out();
+            self.leave_gap();
+            self.has_gaps = true;
+            return Ok(());
+        }
+        let reach = normalizer.doubt(&[outcome.reward]);
+        put(steps.slots, row, &[reach.unwrap_or(T::INFINITY)]);
         normalizer.normalize_rewards(put(steps.rewards, row, &[outcome.reward]))?;
         put(steps.terminated, row, &[T::from_count(outcome.terminated.into())]);
         put(steps.truncated, row, &[T::from_count(outcome.truncated.into())]);

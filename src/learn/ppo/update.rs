@@ -2,12 +2,13 @@
 
 use rand_core::Rng;
 
-use super::head::Head;
+use super::head::{Head, bound_log_std};
 use super::{PpoConfig, PpoLosses, Rollout};
-use crate::learn::Shape;
-use crate::learn::model::PartStates;
+use crate::learn::part::{PartStates, make_moderate};
+use crate::learn::td_fit::believe;
+use crate::learn::{Bounds, Shape};
 use crate::math::lanewise::exp;
-use crate::memory::{self, Rows, area, max, put};
+use crate::memory::{self, DebugUnwrap, Rows, area, max, put};
 use crate::nn::{clip_gradient_norm, mse};
 use crate::simd::{self, Lanes, formula};
 use crate::{Domain, Error, Real, random, replay, returns};
@@ -17,6 +18,7 @@ pub(super) struct Trainer<'a, T> {
     pub(super) config: PpoConfig<T>,
     /// The widths of a rollout's rows.
     pub(super) steps: replay::Shape,
+    pub(super) bounds: Option<Bounds<'a, T>>,
     pub(super) parts: PartStates<'a, T>,
     pub(super) memory: &'a mut [T],
 }
@@ -51,7 +53,12 @@ impl<T: Real> Trainer<'_, T> {
         rng: &mut impl Rng,
     ) -> Result<PpoLosses<T>, Error> {
         let (steps, order) = self.evaluate(rollout)?;
+        self.bound_log_std();
         self.epochs(&steps, order, rng)
+    }
+
+    fn bound_log_std(&mut self) {
+        self.bounds.inspect(|&bounds| bound_log_std(self.parts[2].weights, bounds));
     }
 
     /// Values the whole rollout, in batches. It also returns a spare value for each step.
@@ -62,7 +69,7 @@ impl<T: Real> Trainer<'_, T> {
         let (shape, len, [_, critic, ..]) = (self.shape, rollout.len(), &self.parts);
         let [_, _, _, activations, ..] = memory::carve(self.memory, Self::lens(&shape))?;
         let [log_probs, advantages, values, next_values] =
-            rollout.columns.each_mut().map(|column| column.get_mut(..len).unwrap_or_default());
+            rollout.columns.each_mut().map(|column| column.get_mut(..len).debug_unwrap());
         let (steps, batch) = (&mut rollout.steps, shape.batch);
 
         for (values, seen) in
@@ -70,11 +77,21 @@ impl<T: Real> Trainer<'_, T> {
         {
             for (values, seen) in values.rows_mut(batch).zip(seen.rows(batch * shape.observations))
             {
-                let seen = seen.get(..values.len() * shape.observations).unwrap_or_default();
+                let seen = seen.get(..values.len() * shape.observations).debug_unwrap();
                 memory::copy(
                     values,
                     shape.value_function().forward(activations, critic.weights, seen)?.output(),
                 );
+            }
+        }
+        for (row, (reward, &reach)) in
+            steps.rewards.iter_mut().zip(&*steps.slots).take(len).enumerate()
+        {
+            if reach.is_finite() {
+                let [value, next, terminated] = [&*values, &*next_values, &*steps.terminated]
+                    .map(|column| column.get(row).copied().debug_unwrap());
+                let expected = value - self.config.gamma * (T::ONE - terminated) * next;
+                *reward = believe(*reward, expected, reach);
             }
         }
         let targets = memory::first("rollout", steps.weights, len)?;
@@ -185,12 +202,13 @@ impl<T: Real> Trainer<'_, T> {
         pass.backward(critic_grad, row_grad, scratch)?;
 
         clip_gradient_norm(gradient, config.max_gradient_norm)?;
-        simd::check_moderate("gradient", gradient)?;
+        make_moderate(gradient)?;
         for (part, gradient) in
             self.parts.iter_mut().zip(memory::split("memory", gradient, gradient_lens)?)
         {
             part.step(gradient, &config.optimizer);
         }
+        self.bound_log_std();
         Ok([policy_loss, value_loss, entropy, divergence])
     }
 }
@@ -213,7 +231,7 @@ fn gather<'o, T: Real>(
 ) -> Result<&'o [T], Error> {
     for (index, row) in rows.iter().enumerate() {
         let start = row.to_count() * width;
-        put(out, index, all.get(start..start + width).unwrap_or_default());
+        put(out, index, all.get(start..start + width).debug_unwrap());
     }
     Ok(memory::first("memory", out, rows.len() * width)?)
 }

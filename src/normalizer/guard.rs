@@ -1,0 +1,242 @@
+//! Watching the stream of observations and rewards for glitches.
+
+use super::channel::{Channel, Ruling, STORED_LEN, Stored, reach_squared};
+use super::suspicion::REACH;
+use super::{Moments, Normalizer};
+use crate::memory::{DebugUnwrap, area};
+use crate::{Error, Number, Real, simd};
+
+/// How many wild readings were seen.
+///
+/// A reading is wild if it is over 30 times its channel's usual size, and beyond ±30. A normalised
+/// one is wild if it lies over 30 deviations from its mean. About 100 that agree with one another are
+/// a lasting change, and count no more.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Glitches {
+    /// Observations with a wild value.
+    pub observations: u64,
+    /// Wild rewards. A true reward that is both large and rare is among them.
+    pub rewards: u64,
+    /// Steps that were left out of a rollout, or of a batch drawn from replay, for a wild value.
+    pub left_out: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Guard<'a, T> {
+    /// A channel for each value of an observation, then the reward's.
+    pub(crate) values: &'a mut [T],
+    steps: u64,
+    pub(super) glitches: Glitches,
+    /// The coming observation was counted already, as the last step's `next_observation`.
+    has_counted_next: bool,
+    /// Steps are stored through the learner, and not pushed straight into its buffer.
+    is_shown_steps: bool,
+}
+
+impl<'a, T: Real> Guard<'a, T> {
+    pub(super) const fn memory_len(observations: usize) -> usize {
+        area(STORED_LEN, observations.saturating_add(1))
+    }
+
+    pub(super) fn new(values: &'a mut [T]) -> Self {
+        values.fill(T::ZERO);
+        Self {
+            values,
+            steps: 0,
+            glitches: Glitches::default(),
+            has_counted_next: false,
+            is_shown_steps: false,
+        }
+    }
+
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn counters(&self) -> [u64; 6] {
+        let Glitches { observations, rewards, left_out } = self.glitches;
+        [
+            self.steps,
+            observations,
+            rewards,
+            left_out,
+            self.has_counted_next.into(),
+            self.is_shown_steps.into(),
+        ]
+    }
+
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn set_counters(&mut self, counters: [u64; 6]) {
+        let [steps, observations, rewards, left_out, has_counted_next, is_shown_steps] = counters;
+        self.glitches = Glitches { observations, rewards, left_out };
+        (self.steps, self.has_counted_next) = (steps, has_counted_next != 0);
+        self.is_shown_steps = is_shown_steps != 0;
+    }
+
+    /// What the value at this index of `values` can be.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn domain(index: usize) -> crate::Domain {
+        if index % STORED_LEN < super::channel::UNSIGNED_LEN {
+            crate::Domain::NonNegative
+        } else {
+            crate::Domain::Moderate
+        }
+    }
+
+    /// Takes in an observation that is used as it is, and returns whether it is wild.
+    #[inline]
+    pub(super) fn watch_raw(&mut self, observation: &[T], limit: T) -> bool {
+        let (mut any_is_wild, share) = (false, T::ONE / (self.history() + T::ONE));
+        for (stored, &x) in self.channels_mut().iter_mut().zip(observation) {
+            let is_wild = x * x > reach_squared(stored);
+            Channel::new(stored).watch_raw(x, is_wild, share, limit);
+            any_is_wild |= is_wild;
+        }
+        any_is_wild
+    }
+
+    /// Takes in an observation that `moments` normalise, and returns whether they may take it in.
+    /// It gives new moments to a channel that has changed for good.
+    #[inline]
+    pub(super) fn watch_scaled(
+        &mut self,
+        observation: &[T],
+        moments: &mut Moments<'_, T>,
+    ) -> Result<bool, Error> {
+        let mut readings = self.channels_mut().iter_mut().zip(observation);
+        let mut is_accepted = true;
+        moments.revise(|usual| {
+            let (stored, &x) = readings.next()?;
+            match Channel::new(stored).watch_scaled(x, usual) {
+                Ruling::Accept => {}
+                Ruling::Withhold => is_accepted = false,
+                Ruling::Revise(statistics) => return Some(statistics),
+            }
+            None
+        })?;
+        Ok(is_accepted)
+    }
+
+    /// Takes in a reward, and returns it cut to the [reach](Self::reward_reach).
+    #[inline]
+    pub(super) fn watch_reward(&mut self, reward: T) -> T {
+        let history = self.history();
+        let Some(stored) = self.channels_mut().last_mut() else { return reward };
+        let is_wild = reward * reward > reach_squared(stored);
+        Channel::new(stored).watch_reward(reward, is_wild, history);
+        if !is_wild {
+            return reward;
+        }
+        let reach = self.reward_reach();
+        reward.at_least(-reach).at_most(reach)
+    }
+
+    pub(super) fn count_step(&mut self, wild_observation: bool, wild_reward: bool) {
+        let is_new = !core::mem::take(&mut self.has_counted_next);
+        self.is_shown_steps = true;
+        count(&mut self.steps, true);
+        count(&mut self.glitches.observations, wild_observation && is_new);
+        count(&mut self.glitches.rewards, wild_reward);
+    }
+
+    pub(crate) fn count_left_out(&mut self) {
+        count(&mut self.glitches.left_out, true);
+    }
+
+    /// The size of the largest reward that is not wild.
+    pub(crate) fn reward_reach(&self) -> T {
+        simd::sqrt(self.channels().last().map(reach_squared).debug_unwrap())
+    }
+
+    /// The number of steps so far.
+    #[inline]
+    fn history(&self) -> T {
+        T::from_count(u32::try_from(self.steps).unwrap_or(u32::MAX) as usize)
+    }
+
+    #[inline]
+    fn covers_raw(&self, observation: &[T]) -> bool {
+        self.channels().iter().zip(observation).all(|(stored, &x)| x * x <= reach_squared(stored))
+    }
+
+    fn channels(&self) -> &[Stored<T>] {
+        self.values.as_chunks().0
+    }
+
+    fn channels_mut(&mut self) -> &mut [Stored<T>] {
+        self.values.as_chunks_mut().0
+    }
+}
+
+fn count(counter: &mut u64, happened: bool) {
+    *counter = counter.saturating_add(happened.into());
+}
+
+/// What a learner asks of the guard.
+impl<T: Real> Normalizer<'_, T> {
+    /// Whether all these inputs of a network are so small that none can be wild.
+    #[inline]
+    pub(crate) fn are_small(inputs: &[T]) -> bool {
+        // A loop that never leaves early is one that the compiler can vectorise.
+        inputs.iter().fold(true, |small, x| small & (x.abs() <= T::of(REACH)))
+    }
+
+    /// Whether a network can learn from this observation, which has been through the normaliser.
+    /// The usual clip makes even a wild one harmless.
+    pub(crate) fn is_harmless(&self, input: &[T]) -> bool {
+        Self::are_small(input) || (!self.config.observations && self.guard.covers_raw(input))
+    }
+
+    /// If any of these raw rewards is wild, the normalised size of the largest that would not be.
+    #[inline]
+    pub(crate) fn doubt(&self, rewards: &[T]) -> Option<T> {
+        if Self::are_small(rewards) {
+            return None;
+        }
+        let reach = self.guard.reward_reach();
+        rewards.iter().any(|reward| reward.abs() > reach).then(|| reach / self.reward_unit())
+    }
+
+    /// Refuses an observation that carries on in units too large to learn from.
+    #[inline]
+    pub(crate) fn check_units(&self, observation: &[T]) -> Result<(), Error> {
+        let limit = self.config.raw_limit;
+        if self.config.observations {
+            return Ok(());
+        }
+        for (channel, (&x, stored)) in observation.iter().zip(self.guard.channels()).enumerate() {
+            if Channel::is_large(x, limit)
+                && let Some(square) =
+                    Channel::new(&mut { *stored }).excess(limit, self.guard.history())
+            {
+                return Err(Error::Unscaled { channel, size: Number::new(simd::sqrt(square)) });
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts a wild `next_observation` at once, since after an episode's end it is not seen again.
+    #[inline]
+    pub(crate) fn glance_at(&mut self, next_observation: &[T]) {
+        let is_wild = if self.config.observations {
+            !self.observations.statistics().cover(next_observation)
+        } else {
+            !self.guard.covers_raw(next_observation)
+        };
+        count(&mut self.guard.glitches.observations, is_wild);
+        self.guard.has_counted_next = is_wild;
+    }
+
+    /// Learns the usual sizes from a step drawn from replay, if the guard is shown no others.
+    pub(crate) fn watch_drawn(&mut self, observation: &[T], reward: T) -> Result<(), Error> {
+        if self.guard.is_shown_steps || self.check_step(observation, reward).is_err() {
+            return Ok(());
+        }
+        self.check_units(observation)?;
+        if !self.config.observations {
+            self.guard.watch_raw(observation, self.config.raw_limit);
+        }
+        self.guard.watch_reward(reward);
+        count(&mut self.guard.steps, true);
+        Ok(())
+    }
+}
