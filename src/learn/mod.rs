@@ -12,6 +12,7 @@ mod ppo;
 mod sac;
 #[cfg(feature = "safetensors")]
 pub mod sb3;
+mod source;
 mod squashed_actor;
 mod td3;
 
@@ -19,7 +20,7 @@ pub use actions::{Bounds, Continuous, Discrete};
 pub use dqn::{Dqn, DqnConfig, DqnLosses};
 pub use model::Model;
 use model::model_accessors;
-pub use policy::Policy;
+pub use policy::{Head, Policy};
 pub use ppo::{Outcome, Ppo, PpoConfig, PpoLosses, Rollout};
 pub use sac::{Sac, SacConfig, SacLosses};
 pub use td3::{Td3, Td3Config, Td3Losses};

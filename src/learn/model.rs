@@ -180,7 +180,7 @@ impl<'a, T: Real> Model<'a, T> {
             found: 0,
         })?;
         let weights = self.weights.get(..network.parameter_len()).unwrap_or_default();
-        Policy::new(network, weights, actions, self.normalizer.scaling()?)
+        Policy::with_any_head(network, weights, actions, self.normalizer.scaling()?)
     }
 
     const fn lens(parts: &Parts<'_>, scratch: &[usize]) -> [usize; 5] {

@@ -1,7 +1,8 @@
 //! Acting without a learner.
 
 use super::{Continuous, Discrete};
-use crate::error::{Domain, check_at_least, check_len};
+use crate::error::{Domain, check_len};
+use crate::memory::DebugUnwrap;
 use crate::nn::Mlp;
 use crate::normalizer::Scaling;
 use crate::{Error, Real, memory};
@@ -25,14 +26,41 @@ use crate::{Error, Real, memory};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a, T, Actions> {
-    network: Mlp<'a>,
-    weights: &'a [T],
-    actions: Actions,
-    scaling: Option<Scaling<'a, T>>,
+    pub(super) network: Mlp<'a>,
+    pub(super) weights: &'a [T],
+    pub(super) actions: Actions,
+    pub(super) scaling: Option<Scaling<'a, T>>,
+    pub(super) mean_limit: Option<T>,
+}
+
+/// What turns a network's outputs into an action: [`Continuous`] or [`Discrete`], or `()` for a
+/// policy that only gives its [outputs](Policy::outputs).
+pub trait Head<T> {
+    /// Refuses a network with a number of outputs that it cannot use.
+    fn check(&self, _outputs: usize) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl<T> Head<T> for () {}
+
+impl<T> Head<T> for Discrete {}
+
+impl<T: Real> Head<T> for Continuous<'_, T> {
+    fn check(&self, outputs: usize) -> Result<(), Error> {
+        let actions = self.bounds().low().len();
+        match self {
+            _ if outputs == actions => Ok(()),
+            // SAC's actor gives a log standard deviation after the means.
+            Self::Squashed(_) if outputs == memory::area(2, actions) => Ok(()),
+            _ => Err(Error::Length { argument: "bounds", expected: outputs, found: actions }),
+        }
+    }
 }
 
 impl Mlp<'_> {
     /// The scratch memory that a [`Policy`] with this network needs.
+    #[must_use]
     pub const fn acting_len(&self) -> usize {
         self.activation_len(1).saturating_add(self.inputs)
     }
@@ -41,7 +69,23 @@ impl Mlp<'_> {
 impl<'a, T: Real, Actions> Policy<'a, T, Actions> {
     /// A policy over `weights`, which are in the order that [`Mlp`] describes. `scaling` is what was
     /// done to observations in training, or `None` if they were used raw.
+    ///
+    /// The network must have an output for each pair of bounds. A squashed one may have two, as SAC's has.
     pub fn new(
+        network: Mlp<'a>,
+        weights: &'a [T],
+        actions: Actions,
+        scaling: Option<Scaling<'a, T>>,
+    ) -> Result<Self, Error>
+    where
+        Actions: Head<T>,
+    {
+        actions.check(network.outputs)?;
+        Self::with_any_head(network, weights, actions, scaling)
+    }
+
+    /// For a learner, which checked its head when it was made.
+    pub(super) fn with_any_head(
         network: Mlp<'a>,
         weights: &'a [T],
         actions: Actions,
@@ -52,16 +96,18 @@ impl<'a, T: Real, Actions> Policy<'a, T, Actions> {
             Some(found) if found != network.inputs => {
                 Err(Error::Length { argument: "scaling", expected: network.inputs, found })
             }
-            _ => Ok(Self { network, weights, actions, scaling }),
+            _ => Ok(Self { network, weights, actions, scaling, mean_limit: None }),
         }
     }
 
     /// The actor's shape.
+    #[must_use]
     pub fn network(&self) -> Mlp<'a> {
         self.network
     }
 
-    /// The actor's parameters.
+    /// The actor's parameters. They are not the whole policy: `rust_source` writes that.
+    #[must_use]
     pub fn weights(&self) -> &'a [T] {
         self.weights
     }
@@ -84,11 +130,20 @@ impl<'a, T: Real, Actions> Policy<'a, T, Actions> {
 }
 
 impl<T: Real> Policy<'_, T, Continuous<'_, T>> {
+    /// Clamps each output to `±limit` before it becomes an action, as SB3's SAC does with gSDE.
+    pub fn with_mean_limit(self, limit: T) -> Result<Self, Error> {
+        Domain::Positive.check("limit", limit.at_most(T::MAX))?;
+        Ok(Self { mean_limit: Some(limit), ..self })
+    }
+
     /// Writes the deterministic action, which is always within the bounds.
     pub fn act(&self, action: &mut [T], observation: &[T], scratch: &mut [T]) -> Result<(), Error> {
         check_len("action", action, self.actions.bounds().low().len())?;
-        check_at_least("outputs", self.network.outputs, action.len())?;
-        memory::copy(action, self.outputs(observation, scratch)?);
+        let means = self.outputs(observation, scratch)?.get(..action.len()).debug_unwrap();
+        memory::copy(action, means);
+        if let Some(limit) = self.mean_limit {
+            action.iter_mut().for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
+        }
         self.actions.finish(action);
         Ok(())
     }

@@ -31,10 +31,14 @@ mod adam;
 mod categorical;
 mod clip;
 mod gaussian;
+#[cfg(feature = "safetensors")]
+pub(crate) mod keys;
 mod loss;
 mod mlp;
 #[cfg(feature = "safetensors")]
 pub(crate) mod naming;
+#[cfg(feature = "safetensors")]
+pub(crate) mod notes;
 mod pass;
 #[cfg(feature = "safetensors")]
 mod sequential;

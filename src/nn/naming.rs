@@ -2,8 +2,9 @@
 
 use core::ops::Range;
 
-use super::{Hidden, Mlp};
+use super::{Hidden, Mlp, keys};
 use crate::linalg::Activation;
+use crate::memory::DebugUnwrap;
 use crate::safetensors::{Cause, Error, File, Name, Record, name};
 use crate::{Domain, Real};
 
@@ -11,7 +12,7 @@ use crate::{Domain, Real};
 pub const MAX_LAYERS: usize = 32;
 
 /// The names of a network's layers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Naming<'a> {
     /// The prefix of the `nn.Sequential` that holds them.
     pub(crate) body: &'a str,
@@ -40,19 +41,19 @@ impl Slot {
 
     /// Checks that the file has this tensor, with numbers that a learner would accept.
     pub(crate) fn check<T: Real>(&self, file: &File<'_>) -> Result<(), Error> {
-        file.get(&self.name)?.with_shape(&self.shape())?.check::<T>(Domain::Moderate)
+        keys::get(file, &self.name)?.with_shape(&self.shape())?.check::<T>(Domain::Moderate)
     }
 
     pub(crate) fn read<T: Real>(&self, parameters: &mut [T], file: &File<'_>) -> Result<(), Error> {
-        file.get(&self.name)?.read(parameters.get_mut(self.range.clone()).unwrap_or_default())
+        keys::get(file, &self.name)?.read(parameters.get_mut(self.range.clone()).debug_unwrap())
     }
 
-    pub(crate) fn record<'p, T: Real>(&self, parameters: &'p [T]) -> Result<Record<'p, T>, Error> {
-        Record::new(
-            &self.name,
-            &self.shape(),
-            parameters.get(self.range.clone()).unwrap_or_default(),
-        )
+    pub(crate) fn record<'p, T: Real>(
+        &self,
+        name: &str,
+        parameters: &'p [T],
+    ) -> Result<Record<'p, T>, Error> {
+        Record::new(name, &self.shape(), parameters.get(self.range.clone()).debug_unwrap())
     }
 }
 
@@ -72,6 +73,7 @@ impl Naming<'_> {
             let heads = if index + 1 == mlp.depth() { self.heads } else { &[] };
             let position = self.positions.get(index).map_or(2 * index, |&position| position.into());
             let rows = layer.outputs / heads.len().max(1);
+            debug_assert_eq!(rows * heads.len().max(1), layer.outputs);
             for (kind, columns) in [("weight", Some(layer.inputs)), ("bias", None)] {
                 for piece in 0..heads.len().max(1) {
                     let name = match heads.get(piece) {
@@ -104,10 +106,7 @@ impl Widths {
     pub(crate) fn find(file: &File<'_>, body: &str, heads: &[&str]) -> Result<Self, Error> {
         let mut positions = heapless::Vec::<u16, MAX_LAYERS>::new();
         file.for_each(|tensor| {
-            let position = tensor
-                .name
-                .strip_prefix(body)
-                .and_then(|rest| rest.strip_suffix(".weight")?.parse().ok());
+            let position = keys::after(tensor.name, body).and_then(keys::position);
             let Some(position) = position else { return Ok(()) };
             let place = positions.partition_point(|&earlier| earlier < position);
             positions
@@ -124,7 +123,7 @@ impl Widths {
         for (weight, pieces) in in_body
             .chain(heads.first().map(|head| (name(format_args!("{head}.weight")), heads.len())))
         {
-            let weight = file.get(&weight?)?;
+            let weight = keys::get(file, &weight?)?;
             let &[outputs @ 1..=u32::MAX, inputs @ 1..=u32::MAX] = weight.shape.as_slice() else {
                 return Err(Cause::Unsupported("a layer other than nn.Linear").at(weight.name));
             };
@@ -135,10 +134,23 @@ impl Widths {
                 .into_iter()
                 .skip(sizes.len().min(1))
             {
-                let _always_fits = sizes.push(size);
+                sizes.push(size).ok().debug_unwrap();
             }
         }
         Ok(Self { positions, sizes })
+    }
+
+    /// For layers that must alternate with their activations, as SB3's do.
+    pub(crate) fn alternating(file: &File<'_>, naming: Naming<'_>) -> Result<Self, Error> {
+        let widths = Self::find(file, naming.body, naming.heads)?;
+        match (0..).zip(&widths.positions).find(|&(index, &position)| position != 2 * index) {
+            Some((_, position)) => {
+                let cause =
+                    Cause::Unsupported("a module between layers, such as LayerNorm or dropout");
+                Err(cause.at(&name(format_args!("{}{position}.weight", naming.body))?))
+            }
+            None => Ok(widths),
+        }
     }
 
     pub(crate) fn mlp(&self, activation: Activation) -> Mlp<'_> {
@@ -160,27 +172,10 @@ pub(crate) fn check_slots<T: Real>(
     file.for_each(|tensor| {
         let mut has_place = !concerns(tensor.name);
         slots(&mut |slot| {
-            has_place |= slot.name == tensor.name;
+            has_place |= keys::is(tensor.name, &slot.name);
             Ok(())
         })?;
         if has_place { Ok(()) } else { Err(Cause::Unexpected.at(tensor.name)) }
     })?;
     slots(&mut |slot| slot.check::<T>(file))
 }
-
-/// Checks the activation against the one that this crate notes in the files that it exports.
-pub(crate) fn check_activation(file: &File<'_>, activation: Activation) -> Result<(), Error> {
-    check_note(file, "activation", activation.name())
-}
-
-pub(crate) fn check_note(file: &File<'_>, key: &'static str, value: &str) -> Result<(), Error> {
-    let is_ours = file.metadata(WRITER.0) == Some(WRITER.1);
-    if is_ours && file.metadata(key).is_some_and(|noted| noted != value) {
-        Err(Cause::Mismatch(key).into())
-    } else {
-        Ok(())
-    }
-}
-
-/// Marks the metadata as this crate's, since another writer's keys may mean other things.
-pub(crate) const WRITER: (&str, &str) = ("writer", "policy-kernels");

@@ -87,6 +87,12 @@ impl<'a, T: Real> Scaling<'a, T> {
         self.mean.len()
     }
 
+    /// The means and variances, then epsilon and the clip.
+    pub(crate) fn parts(&self) -> ([&'a [T]; 2], [T; 2]) {
+        let Self { mean, variance, epsilon, clip } = *self;
+        ([mean, variance], [epsilon, clip])
+    }
+
     /// Normalises any number of observations in place.
     pub fn apply(&self, observations: &mut [T]) -> Result<(), Error> {
         count_rows("observations", observations, self.width())?;

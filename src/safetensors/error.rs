@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{Dims, Dtype, MAX_HEADER_BYTES, MAX_NAME_BYTES, MAX_RANK, Name};
+use super::{Dims, Dtype, MAX_HEADER_BYTES, MAX_NAME_BYTES, MAX_NESTING, MAX_RANK, Name};
 
 /// Why a file could not be read or written. Whatever was to be loaded from it is unchanged.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,8 +25,10 @@ pub enum Cause {
     Truncated { needed: u64, found: usize },
     /// The header is longer than [`MAX_HEADER_BYTES`].
     HeaderTooLong { bytes: u64 },
-    /// The header is not JSON of the form that the format lays down, which nests three deep.
+    /// The header is not JSON of the form that the format lays down.
     BadHeader,
+    /// An unknown field in the tensor's entry is not JSON, or nests deeper than [`MAX_NESTING`].
+    BadField,
     /// The tensor's bytes do not match its shape, or the tensors overlap or leave gaps.
     BadOffsets,
     /// The tensor has more than [`MAX_RANK`] axes, or one beyond 32 bits.
@@ -51,6 +53,14 @@ pub enum Cause {
     Version,
     /// The file was saved with another setting of this.
     Mismatch(&'static str),
+    /// The file is from another algorithm than the `expected` one.
+    Algorithm { expected: &'static str, found: &'static str },
+    /// The file's metadata does not have this setting.
+    NotNoted(&'static str),
+    /// The file's metadata has a value for this setting that cannot be used.
+    BadNote(&'static str),
+    /// The layers' numbering leaves room, before this one, for a module that may change the outputs.
+    Gap,
     /// The network has a structure that this crate does not run.
     Unsupported(&'static str),
     /// An argument, or a number in the tensor, was refused.
@@ -129,6 +139,10 @@ impl fmt::Display for Error {
             Cause::BadHeader => {
                 f.write_str("the header is damaged, or is not in the safetensors form")
             }
+            Cause::BadField => write!(
+                f,
+                "an unknown field in its header entry is damaged, or nests over {MAX_NESTING} deep"
+            ),
             Cause::BadOffsets => f.write_str("the data offsets do not fit the shapes"),
             Cause::ShapeTooLarge => write!(f, "the limit is {MAX_RANK} axes, each below 2^32"),
             Cause::NameTooLong => write!(f, "the limit for a name is {MAX_NAME_BYTES} bytes"),
@@ -147,6 +161,18 @@ impl fmt::Display for Error {
                 f.write_str("the checkpoint's format version is newer than this release")
             }
             Cause::Mismatch(setting) => write!(f, "the file was saved with another {setting}"),
+            Cause::Algorithm { expected, found } => {
+                write!(f, "the file was saved with another algorithm: {found}, not {expected}")
+            }
+            Cause::NotNoted(key) => write!(
+                f,
+                "the file does not note its {key}; save it with sb3_weights.py, or give that yourself"
+            ),
+            Cause::BadNote(key) => write!(f, "the {key} in the file's metadata is not valid"),
+            Cause::Gap => f.write_str(
+                "a gap in the numbering before this layer may hide a LayerNorm without weights; \
+                 if it holds only dropout or Flatten, use Sequential::ignoring_gaps",
+            ),
             Cause::Unsupported(structure) => write!(f, "not supported: {structure}"),
             Cause::Invalid(error) => error.fmt(f),
         }
@@ -157,7 +183,7 @@ impl fmt::Display for Foreign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Pytorch => "this is a PyTorch .pth file; save the state dict with safetensors.torch.save_file",
-            Self::Zip => "this is a .zip archive; load the model, and save its policy.state_dict() with safetensors.torch.save_file",
+            Self::Zip => "this is a .zip archive; load the model, and save it with sb3_weights.py, or its policy.state_dict() with safetensors.torch.save_file",
             Self::Pickle => "this is a Python pickle (.pkl), not a safetensors file",
             Self::GitLfsPointer => "this is a Git LFS pointer; fetch the file with `git lfs pull`",
             Self::Blank => "this is blank memory, not a safetensors file",

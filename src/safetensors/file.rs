@@ -2,13 +2,14 @@
 
 use super::header::{self, Entry};
 use super::{CHECKSUM, CRC_32, Cause, Error, Foreign, MAX_HEADER_BYTES, Tensor};
+use crate::memory::DebugUnwrap;
 
 /// A safetensors file in memory, at any alignment. It keeps no index, so each look-up reads the header.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
     /// From the length prefix to the end of the last tensor.
     bytes: &'a [u8],
-    header: &'a [u8],
+    header: &'a str,
     data: &'a [u8],
 }
 
@@ -33,6 +34,7 @@ impl<'a> File<'a> {
         }
         let (header, data) =
             rest.split_at_checked(header_len as usize).ok_or_else(|| truncated(8 + header_len))?;
+        let header = str::from_utf8(header).map_err(|_| Cause::BadHeader)?;
 
         // Tensors tile the data if their starts are the same set as their ends, with 0 for the last
         // end. Comparing sums of hashes shows that with no memory to sort in.
@@ -57,14 +59,11 @@ impl<'a> File<'a> {
         }
         let data = usize::try_from(data_len).ok().and_then(|len| data.get(..len));
         let data = data.ok_or_else(|| truncated(data_len.saturating_add(8 + header_len)))?;
-        Ok(Self {
-            bytes: bytes.get(..8 + header.len() + data.len()).unwrap_or_default(),
-            header,
-            data,
-        })
+        Ok(Self { bytes: bytes.get(..8 + header.len() + data.len()).debug_unwrap(), header, data })
     }
 
     /// The file's length, without what follows it.
+    #[must_use]
     pub fn byte_len(&self) -> usize {
         self.bytes.len()
     }
@@ -84,7 +83,7 @@ impl<'a> File<'a> {
                 name,
                 dtype,
                 shape,
-                bytes: self.data.get(start as usize..end as usize).unwrap_or_default(),
+                bytes: self.data.get(start as usize..end as usize).debug_unwrap(),
             })
         })
     }
@@ -94,7 +93,7 @@ impl<'a> File<'a> {
         self.find(name)?.ok_or_else(|| Cause::Missing.at(name))
     }
 
-    /// The same, for a tensor that may be absent.
+    /// The tensor of this name, if the file has one.
     pub fn find(&self, name: &str) -> Result<Option<Tensor<'a>>, Error> {
         let mut found = None;
         self.for_each(|tensor| match tensor.name == name && found.replace(tensor).is_some() {
@@ -105,6 +104,7 @@ impl<'a> File<'a> {
     }
 
     /// A value from the file's metadata, with any JSON escapes left in it.
+    #[must_use]
     pub fn metadata(&self, key: &str) -> Option<&'a str> {
         let mut found = None;
         let walk = header::walk(self.header, &mut |entry| {

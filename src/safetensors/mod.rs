@@ -16,16 +16,21 @@
 mod error;
 mod file;
 mod header;
+mod json;
+pub(crate) mod numbers;
 mod tensor;
 mod write;
 
 pub use error::{Cause, Error, Foreign};
 pub use file::File;
+pub(crate) use json::decimal;
 pub use tensor::{Dtype, Tensor};
-pub use write::{Document, PIECE_BYTES, Record, Visit, WriteError};
+pub use write::{Document, PIECE_BYTES, Record, Visit, VisitNumbers, WriteError};
 
 /// The longest header that is read. A policy's is about 3 KB.
 pub const MAX_HEADER_BYTES: usize = 256 * 1024;
+/// How deep arrays and objects may nest in an unknown field of a tensor's entry, which is ignored.
+pub const MAX_NESTING: usize = 16;
 /// The most axes that a tensor may have.
 pub const MAX_RANK: usize = 6;
 /// The longest name that is written, or that an error repeats in full.

@@ -1,24 +1,41 @@
 //! One tensor of a file, and the conversion of its values.
 
 use half::{bf16, f16};
-use serde::{Deserialize, Serialize};
 
 use super::{Cause, Dims, Error};
 use crate::Real;
 use crate::error::{Domain, check_len};
+use crate::memory::DebugUnwrap;
 
-/// The type of a tensor's values. A file may hold any; only the first four are read as numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[non_exhaustive]
-#[expect(missing_docs, non_camel_case_types, reason = "these are the format's own names")]
-#[rustfmt::skip]
-pub enum Dtype {
-    F32, F64, F16, BF16,
-    BOOL, U8, I8, U16, I16, U32, I32, U64, I64, C64,
-    F4, F6_E2M3, F6_E3M2, F8_E5M2, F8_E4M3, F8_E8M0, F8_E4M3FNUZ, F8_E5M2FNUZ,
+/// Defines [`Dtype`] together with the names that a header gives its variants.
+macro_rules! dtypes {
+    ($($name:ident)+) => {
+        /// The type of a tensor's values. A file may hold any; only the first four are read as numbers.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        #[expect(missing_docs, reason = "these are the format's own names")]
+        #[allow(non_camel_case_types)]
+        pub enum Dtype { $($name),+ }
+
+        static NAMES: &[(Dtype, &str)] = &[$((Dtype::$name, stringify!($name))),+];
+    };
+}
+
+dtypes! {
+    F32 F64 F16 BF16
+    BOOL U8 I8 U16 I16 U32 I32 U64 I64 C64
+    F4 F6_E2M3 F6_E3M2 F8_E5M2 F8_E4M3 F8_E8M0 F8_E4M3FNUZ F8_E5M2FNUZ
 }
 
 impl Dtype {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        NAMES.iter().find(|(_, known)| *known == name).map(|&(dtype, _)| dtype)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        NAMES.get(self as usize).map(|&(_, name)| name).debug_unwrap()
+    }
+
     pub(super) fn bits(self) -> u64 {
         match self {
             Self::F4 => 4,
@@ -70,11 +87,14 @@ impl Tensor<'_> {
         if !matches!(dtype, Dtype::F32 | Dtype::F64 | Dtype::F16 | Dtype::BF16) {
             return Err(Cause::Dtype(dtype).at(self.name));
         }
-        Ok(self.bytes.chunks((dtype.bits() as usize / 8).max(1)).map(move |bytes| match *bytes {
-            [a, b] if dtype == Dtype::F16 => T::from_f32(f16::from_le_bytes([a, b]).to_f32()),
-            [a, b] => T::from_f32(bf16::from_le_bytes([a, b]).to_f32()),
-            [a, b, c, d] => T::from_f32(f32::from_le_bytes([a, b, c, d])),
-            _ => T::of(f64::from_le_bytes(bytes.try_into().unwrap_or_default())),
+        let (bytes, size) = (self.bytes, (dtype.bits() as usize / 8).max(1));
+        Ok((0..bytes.len() / size).map(move |index| {
+            match *bytes.get(index * size..(index + 1) * size).debug_unwrap() {
+                [a, b] if dtype == Dtype::F16 => T::from_f32(f16::from_le_bytes([a, b]).to_f32()),
+                [a, b] => T::from_f32(bf16::from_le_bytes([a, b]).to_f32()),
+                [a, b, c, d] => T::from_f32(f32::from_le_bytes([a, b, c, d])),
+                ref eight => T::of(f64::from_le_bytes(eight.try_into().ok().debug_unwrap())),
+            }
         }))
     }
 

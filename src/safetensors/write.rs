@@ -2,10 +2,9 @@
 
 use core::fmt;
 
-use serde::Serialize;
-
-use super::header::{Info, METADATA};
-use super::{CHECKSUM, CRC_32, Cause, Dims, Dtype, Error, MAX_NAME_BYTES, Name};
+use super::header::METADATA;
+use super::json::{Emit, write_integers, write_string};
+use super::{CHECKSUM, CRC_32, Cause, Dims, Dtype, Error, Name, numbers};
 use crate::Real;
 use crate::error::{check_at_least, check_len, volume};
 
@@ -79,14 +78,24 @@ impl<E: core::error::Error> core::error::Error for WriteError<E> {}
 /// Takes a [`Document`]'s tensors, one at a time.
 pub type Visit<'a, T> = &'a mut dyn FnMut(&Record<'_, T>) -> Result<(), Error>;
 
+/// Takes a key and its list of numbers, for a [`Document`]'s metadata.
+pub type VisitNumbers<'a, T> = &'a mut dyn FnMut(&str, &[T]) -> Result<(), Error>;
+
 /// Something that can be written as a safetensors file, such as a slice of [`Record`]s.
+#[must_use = "nothing is written until you call `write` or `write_to`"]
 pub trait Document<T: Real> {
     /// Visits the tensors, in the order of their data. Every call must give the same ones.
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error>;
 
-    /// Keys and values for the header, each of at most [`MAX_NAME_BYTES`].
+    /// Keys and values for the header.
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
         core::iter::empty()
+    }
+
+    /// Visits further metadata, whose values are lists of numbers. Each number is written as its bits
+    /// in hexadecimal, with a space between two.
+    fn for_each_list(&self, _visit: VisitNumbers<'_, T>) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Whether the file ends in a tensor named `checksum`: the CRC-32 of all the bytes before it.
@@ -97,7 +106,8 @@ pub trait Document<T: Real> {
     /// The length of the file.
     fn byte_len(&self) -> Result<usize, Error> {
         let (header, data) = measure(self)?;
-        Ok(8 + header.next_multiple_of(8) + data)
+        let len = data.saturating_add(8 + header.next_multiple_of(8) as u64);
+        len.try_into().map_err(|_| crate::Error::Overflow { argument: "document" }.into())
     }
 
     /// Writes the file at the start of `out`, and returns its length.
@@ -133,8 +143,6 @@ impl<T: Real> Document<T> for [Record<'_, T>] {
     }
 }
 
-type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
-
 fn write_file<T: Real>(
     document: &(impl Document<T> + ?Sized),
     sink: Emit<'_>,
@@ -160,16 +168,16 @@ fn write_file<T: Real>(
 }
 
 /// The lengths of the header and of the data.
-fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, usize), Error> {
-    let mut header = 0;
+fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, u64), Error> {
+    let mut header = 0_usize;
     let data = write_header(document, &mut |bytes| {
-        header += bytes.len();
+        header = header.saturating_add(bytes.len());
         Ok(())
     })?;
     if header > super::MAX_HEADER_BYTES {
         return Err(Cause::HeaderTooLong { bytes: header as u64 }.into());
     }
-    Ok((header, data as usize))
+    Ok((header, data))
 }
 
 /// Returns the length of the data.
@@ -178,17 +186,30 @@ fn write_header<T: Real>(
     emit: Emit<'_>,
 ) -> Result<u64, Error> {
     emit(b"{")?;
-    write_json(&METADATA, emit)?;
-    emit(b":{")?;
-    for (index, (key, value)) in document.metadata().enumerate() {
-        write_member(index > 0, key, &value, emit)?;
+    write_key(false, METADATA, emit)?;
+    emit(b"{")?;
+    let mut follows_another = false;
+    for (key, value) in document.metadata() {
+        write_key(core::mem::replace(&mut follows_another, true), key, emit)?;
+        write_string(value, emit)?;
     }
+    document.for_each_list(&mut |key, values| {
+        write_key(core::mem::replace(&mut follows_another, true), key, emit)?;
+        numbers::write(values, emit)
+    })?;
     emit(b"}")?;
-    let mut end = 0;
+    let mut end = 0_u64;
     let mut describe = |name: &str, dtype: Dtype, shape: &[u32], len: usize| {
-        let data_offsets = [end, end + len as u64 * dtype.bits() / 8];
-        end = data_offsets[1];
-        write_member(true, name, &Info { dtype, shape, data_offsets }, emit)
+        let start = end;
+        end = end.saturating_add(len as u64 * (dtype.bits() / 8));
+        write_key(true, name, emit)?;
+        emit(br#"{"dtype":"#)?;
+        write_string(dtype.name(), emit)?;
+        emit(br#","shape":"#)?;
+        write_integers(shape.iter().map(|&size| size.into()), emit)?;
+        emit(br#","data_offsets":"#)?;
+        write_integers([start, end].into_iter(), emit)?;
+        emit(b"}")
     };
     document.for_each_record(&mut |record| {
         let (dtype, reals, integers) = record.parts();
@@ -200,24 +221,10 @@ fn write_header<T: Real>(
     emit(b"}").map(|()| end)
 }
 
-fn write_member(
-    follows_another: bool,
-    key: &str,
-    value: &impl Serialize,
-    emit: Emit<'_>,
-) -> Result<(), Error> {
+fn write_key(follows_another: bool, key: &str, emit: Emit<'_>) -> Result<(), Error> {
     emit(if follows_another { b"," } else { b"" })?;
-    write_json(&key, emit)?;
-    emit(b":")?;
-    write_json(value, emit)
-}
-
-fn write_json(value: &impl Serialize, emit: Emit<'_>) -> Result<(), Error> {
-    // An escape takes up to six bytes.
-    let mut text = [0; 6 * MAX_NAME_BYTES + 2];
-    let len =
-        serde_json_core::to_slice(value, &mut text).map_err(|_| Error::from(Cause::NameTooLong))?;
-    emit(text.get(..len).unwrap_or_default())
+    write_string(key, emit)?;
+    emit(b":")
 }
 
 struct Pieces<'a> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use half::{bf16, f16};
 use policy_kernels::safetensors::{
-    Document, File, MAX_HEADER_BYTES, PIECE_BYTES, Record, WriteError,
+    Document, File, MAX_HEADER_BYTES, MAX_NESTING, PIECE_BYTES, Record, WriteError,
 };
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, serialize};
@@ -76,6 +76,25 @@ fn headers_from_other_writers_read_alike() {
 }
 
 #[test]
+fn unknown_fields_of_an_entry_are_ignored() {
+    let with = |field: &str| {
+        let entry = format!(r#""dtype":"F32","extra":{field},"shape":[],"data_offsets":[0,4]"#);
+        file(&format!(r#"{{"a":{{{entry}}}}}"#), &2.0_f32.to_le_bytes())
+    };
+    let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+    let mixed = r#"{"dtype": [1, {"shape": "]}\\"}], "b": {}}"#;
+    for field in ["null", "true", "-1.5e+3", r#""a \" } é""#, mixed, &nested(MAX_NESTING)] {
+        let (bytes, mut value) = (with(field), [0.0_f32]);
+        File::parse(&bytes).unwrap().get("a").unwrap().read(&mut value).unwrap();
+        assert_eq!((value, tensors(&bytes).len()), ([2.0], 1));
+    }
+    let objects = r#"{"a":"#.repeat(40_000);
+    for field in [&nested(MAX_NESTING + 1), &nested(100_000), &objects, "[1,]", "nil", ""] {
+        assert_says("is damaged, or nests over 16 deep", File::parse(&with(field)));
+    }
+}
+
+#[test]
 fn damaged_headers_are_refused_with_their_cause() {
     let entry = |name: &str, shape: &str, offsets: &str| {
         format!(r#""{name}":{{"dtype":"F32","shape":{shape},"data_offsets":{offsets}}}"#)
@@ -105,6 +124,13 @@ fn damaged_headers_are_refused_with_their_cause() {
         format!(r#""__metadata__":{}"#, r#"{"a":"#.repeat(40_000)),
         first.replace("[1]", &"[".repeat(200_000)),
         first.replace("dtype", "other"),
+        first.replace("[1]", r#"[1],"shape":[1]"#),
+        first.replace("[1]", "[01]"),
+        first.replace("[1]", "[1,]"),
+        first.replace("[1]", "[18446744073709551616]"),
+        first.replace("[0,4]", "[0,4,4]"),
+        first.clone() + ",",
+        first.clone() + "}",
     ] {
         assert_says("the header is damaged", parse(&[nested]));
     }

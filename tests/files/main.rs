@@ -2,6 +2,9 @@
 
 mod checkpoints;
 mod format;
+mod imports;
+mod notes;
+mod sources;
 mod state_dicts;
 #[path = "../support/mod.rs"]
 mod support;

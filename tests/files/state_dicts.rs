@@ -20,7 +20,7 @@ fn algorithm(kind: &str) -> Algorithm {
         .unwrap()
 }
 
-fn open<T: Number>(
+pub fn open<T: Number>(
     kind: &str,
     bytes: &'static [u8],
     normalization: Normalization<'static, T>,
@@ -34,18 +34,18 @@ fn open<T: Number>(
     )?)))
 }
 
-fn recorded(kind: &str) -> &'static [u8] {
+pub fn recorded(kind: &str) -> &'static [u8] {
     read(&format!("{kind}.safetensors"))
 }
 
-fn learner<T: Number>(kind: &str, saved: &'static StateDict<'static, T>) -> Box<dyn Agent<T>> {
+pub fn learner<T: Number>(kind: &str, saved: &'static StateDict<'static, T>) -> Box<dyn Agent<T>> {
     let mut agent = agent(kind, saved.shape(4).unwrap(), None, 0);
     saved.load(agent.model()).unwrap();
     agent
 }
 
 /// The action of the actor alone, with no learner.
-fn act<T: Number>(saved: &StateDict<'_, T>, observation: &[T]) -> Result<Vec<f64>, Error> {
+pub fn act<T: Number>(saved: &StateDict<'_, T>, observation: &[T]) -> Result<Vec<f64>, Error> {
     let (mut weights, mut scratch) = (
         vec![T::zero(); saved.actor().parameter_len()],
         vec![T::zero(); saved.actor().acting_len()],
@@ -61,7 +61,7 @@ fn act<T: Number>(saved: &StateDict<'_, T>, observation: &[T]) -> Result<Vec<f64
 }
 
 /// A recorded file with one tensor removed, or added or replaced by `values`.
-fn edited(kind: &str, name: &str, values: Option<(&[usize], f32)>) -> &'static [u8] {
+pub fn edited(kind: &str, name: &str, values: Option<(&[usize], f32)>) -> &'static [u8] {
     let mut all = tensors(recorded(kind));
     all.remove(name);
     if let Some((shape, value)) = values {
@@ -166,10 +166,10 @@ fn a_mismatched_file_names_its_tensor_and_changes_nothing() {
         load(edited("sac", "critic.qf1.2.bias", Some((&[1], f32::NAN)))),
     );
     assert_says(
-        r#""critic.qf2.0.bias": has no place"#,
-        load(edited("sac", "critic.qf2.0.bias", Some((&[6], 0.0)))),
+        r#""critic.qf1.gain": has no place"#,
+        load(edited("sac", "critic.qf1.gain", Some((&[6], 0.0)))),
     );
-    assert_says(r#""actor.mu.weight": missing"#, load(recorded("td3")));
+    assert_says("another algorithm: td3, not sac", load(recorded("td3")));
     assert_says(
         "another algorithm",
         open("td3", recorded("td3"), Normalization::None).unwrap().load(learner.model()),
@@ -198,19 +198,23 @@ fn an_actor_that_we_would_run_wrongly_is_refused() {
             &[0.0; 3],
         )
     };
-    assert_says("has no place", act("sac", "actor.features_extractor.linear.0.weight", &[3, 3]));
+    assert_says(
+        "a features extractor",
+        act("sac", "actor.features_extractor.linear.0.weight", &[3, 3]),
+    );
     assert_says("a layer other than nn.Linear", act("td3", "actor.mu.1.weight", &[7]));
     assert_says(
         r#""actor.mu.2.weight": expected shape [5, 7]"#,
         act("td3", "actor.mu.2.weight", &[5, 8]),
     );
-    assert_says(r#""log_std": expected shape [2]"#, act("ppo", "log_std", &[4, 2]));
+    assert_says(r#""log_std": expected shape [2]"#, act("ppo", "log_std", &[3]));
 }
 
 #[test]
 fn a_sequential_loads_and_exports_under_its_own_names() {
     let (bytes, case) = (recorded("sequential"), &fixture("policies")["sequential"]);
-    let saved = Sequential::new(File::parse(bytes).unwrap(), "", Activation::Tanh).unwrap();
+    let saved =
+        Sequential::ignoring_gaps(File::parse(bytes).unwrap(), "", Activation::Tanh).unwrap();
     let (mut parameters, mut activations, input) =
         ([0.0_f32; 32], [0.0; 28], numbers(&case["observations"]));
     saved.load(&mut parameters).unwrap();
