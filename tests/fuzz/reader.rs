@@ -7,7 +7,7 @@ use policy_kernels::learn::{Algorithm, Bounds, Dqn, Shape};
 use policy_kernels::linalg::Activation::Relu;
 use policy_kernels::nn::{Hidden, Sequential};
 use policy_kernels::rand_core::SeedableRng;
-use policy_kernels::safetensors::File;
+use policy_kernels::safetensors::{Document, File};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = File::parse(bytes) else { return };
@@ -31,21 +31,27 @@ fn agrees_with_the_reference(file: File<'_>, bytes: &[u8]) {
 }
 
 fn load_networks(file: File<'_>) {
-    if let Ok(saved) = Sequential::new(file, "", Relu) {
-        let _ = saved.load(&mut vec![0.0_f32; saved.network().parameter_len()]);
+    let _ = Sequential::new(file, "module.", Relu);
+    if let Ok(saved) = Sequential::ignoring_gaps(file, "", Relu) {
+        let mut parameters = vec![0.0_f32; saved.network().parameter_len()];
+        let _ = saved.load(&mut parameters);
+        let _ = saved.with_parameters(&parameters).byte_len();
     }
-    for algorithm in [Algorithm::Sac, Algorithm::Td3, Algorithm::Dqn, Algorithm::Ppo] {
-        let Ok(saved) = StateDict::new(file, algorithm, Relu, Normalization::None) else {
-            continue;
-        };
+    let mut memory = vec![0.0; StateDict::<f32>::memory_len_for(file).unwrap_or(0)];
+    let given = [Algorithm::Sac, Algorithm::Td3, Algorithm::Dqn, Algorithm::Ppo]
+        .map(|algorithm| StateDict::new(file, algorithm, Relu, Normalization::None));
+    for saved in given.into_iter().chain([StateDict::open(file, &mut memory)]).flatten() {
+        let _ = saved.shape(1);
         let (actor, actions) = (saved.actor(), saved.actions());
         let [mut weights, mut scratch, seen, mut action, low] =
             [actor.parameter_len(), actor.acting_len(), actor.inputs, actions, actions]
                 .map(|len| vec![0.0_f32; len]);
         let high = vec![1.0; actions];
-        if let Ok(policy) = saved.policy(&mut weights, Bounds::new(&low, &high).unwrap()) {
+        let bounds = saved.bounds().unwrap_or(Bounds::new(&low, &high).unwrap());
+        if let Ok(policy) = saved.policy(&mut weights, bounds) {
             let acted = policy.act(&mut action, &seen, &mut scratch);
-            assert!(acted.is_err() || action.iter().all(|value| (0.0..=1.0).contains(value)));
+            let within = |i: usize| (bounds.low()[i]..=bounds.high()[i]).contains(&action[i]);
+            assert!(acted.is_err() || (0..actions).all(within));
         }
         let _ = saved.discrete_policy(&mut weights).map(|policy| policy.act(&seen, &mut scratch));
     }

@@ -7,13 +7,17 @@
 
 use core::hint::black_box;
 
+use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
     Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3,
 };
 use policy_kernels::linalg::Dense;
-use policy_kernels::nn::{self, Adam, Categorical, Gaussian, Mlp, Pass, Sgd, SquashedGaussian};
+use policy_kernels::nn::{
+    self, Adam, Categorical, Gaussian, Mlp, Pass, Sequential, Sgd, SquashedGaussian,
+};
 use policy_kernels::normalizer::{Moments, Normalizer};
 use policy_kernels::replay::{Batch, Experience, PrioritizedReplay, Replay, SumTree};
+use policy_kernels::safetensors::{Document, Error, File, Record, Tensor};
 use policy_kernels::sinkhorn::{self, Sinkhorn, Solution, fixed};
 use policy_kernels::{Real, layout, math, priority, random, returns, reward, weights};
 use rand_core::{Infallible, TryRng};
@@ -196,6 +200,8 @@ fn networks_and_replay<T: Real>() {
 
 fn learners<T: Real>() {
     keep!(
+        Policy::<T, Continuous<T>>::new,
+        Policy::<T, Continuous<T>>::with_mean_limit,
         Policy::<T, Continuous<T>>::act,
         Policy::<T, Discrete>::act,
         Model::<T>::set_weights,
@@ -222,6 +228,38 @@ fn learners<T: Real>() {
     // The simulators use `libm`'s sine, which works in `f64`.
     #[cfg(not(feature = "only-f32"))]
     keep!(policy_kernels::envs::Pendulum::<T>::step, policy_kernels::envs::CartPole::<T>::step);
+}
+
+#[cfg_attr(feature = "only-f32", expect(dead_code))]
+fn files<T: Real>() {
+    keep!(File::parse, File::get, File::find, File::metadata, File::verify);
+    keep!(Tensor::read::<T>, Tensor::with_shape, Record::<T>::new, Model::<T>::restore);
+    keep_as!(File::for_each => (_, fn(Tensor<'static>) -> Result<(), Error>));
+    keep!(Sequential::new, Sequential::ignoring_gaps, Sequential::network, Sequential::load::<T>);
+    keep!(
+        StateDict::<T>::memory_len_for,
+        StateDict::<T>::open,
+        StateDict::<T>::new,
+        StateDict::<T>::actions,
+        StateDict::<T>::bounds,
+        StateDict::<T>::shape,
+        StateDict::<T>::load,
+        StateDict::<T>::policy,
+        StateDict::<T>::discrete_policy
+    );
+    keep!(writers::<T>);
+}
+
+fn writers<T: Real>(model: &Model<T>, saved: &Sequential, records: &[Record<T>], mlp: Mlp) {
+    fn write<T: Real>(document: &(impl Document<T> + ?Sized)) {
+        let _ = black_box(document.write_to(black_box(&mut [])));
+        let _ = black_box(document.write(|piece| black_box((piece, Ok::<(), ()>(()))).1));
+    }
+    write(&model.checkpoint());
+    write(&model.state_dict());
+    write(&saved.with_parameters::<T>(black_box(&[])));
+    write(&mlp.state_dict::<T>(black_box(&[]), black_box("")));
+    write(records);
 }
 
 /// Gives bits that the compiler cannot foresee.
@@ -253,6 +291,9 @@ fn main() -> ! {
     keep!(slice_kernels::<f32>, transport::<f32>, networks_and_replay::<f32>, learners::<f32>);
     #[cfg(not(feature = "only-f32"))]
     keep!(slice_kernels::<f64>, transport::<f64>, networks_and_replay::<f64>, learners::<f64>);
+    // A file may hold F64 tensors, so even an `f32` reader converts from `f64`.
+    #[cfg(not(feature = "only-f32"))]
+    keep!(files::<f32>, files::<f64>);
     loop {
         core::hint::spin_loop();
     }
