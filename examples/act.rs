@@ -14,14 +14,15 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::normalizer::{Config, Statistics};
 use policy_kernels::safetensors::File;
 
-const USAGE: &str =
-    "act --algorithm sac|td3|ppo|dqn [--low=L --high=H] [--activation relu|tanh|sigmoid]
+const USAGE: &str = "act FILE
+       act --algorithm sac|td3|ppo|dqn [--low=L --high=H] [--activation relu|tanh|sigmoid]
            [--mean=M --variance=V [--clip=C]] FILE
 
+The first form is for a file from sb3_weights.py or from this crate, which notes its settings.
 L and H bound continuous actions. M, V and C are VecNormalize's obs_rms.mean, obs_rms.var and
 clip_obs. Each of L, H, M and V is a list with commas between; one bound may stand for all.";
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Arguments {
     path: Option<PathBuf>,
     algorithm: Option<Algorithm>,
@@ -35,29 +36,26 @@ struct Arguments {
 
 fn main() -> ExitCode {
     common::report(|| {
-        let arguments = parse_arguments()?;
-        let (Some(path), Some(algorithm)) = (&arguments.path, arguments.algorithm) else {
-            return Err(format!("both --algorithm and a file are needed\nusage: {USAGE}").into());
-        };
+        let mut arguments = parse_arguments()?;
+        let path = arguments.path.take().ok_or(format!("a file is needed\nusage: {USAGE}"))?;
         let in_file = |error: &dyn std::error::Error| format!("{}: {error}", path.display());
-        let bytes = std::fs::read(path).map_err(|error| in_file(&error))?;
+        let bytes = std::fs::read(&path).map_err(|error| in_file(&error))?;
         let file = File::parse(&bytes).map_err(|error| in_file(&error))?;
-        let activation = arguments.activation.unwrap_or(algorithm.sb3_activation());
-        let open = |normalization| {
-            StateDict::new(file, algorithm, activation, normalization)
-                .map_err(|error| in_file(&error))
+        let mut memory;
+        let saved = match arguments.algorithm {
+            Some(algorithm) => {
+                let activation = arguments.activation.unwrap_or(algorithm.sb3_activation());
+                StateDict::new(file, algorithm, activation, normalization(&arguments)?)
+            }
+            None if arguments == Arguments::default() => {
+                let len = StateDict::<f32>::memory_len_for(file)
+                    .map_err(|error| format!("{}\nusage: {USAGE}", in_file(&error)))?;
+                memory = vec![0.0; len];
+                StateDict::open(file, &mut memory)
+            }
+            None => return Err(format!("settings need --algorithm\nusage: {USAGE}").into()),
         };
-
-        let (mean, variance) = (&arguments.mean, &arguments.variance);
-        let saved = open(match (mean.is_empty(), variance.is_empty(), arguments.clip) {
-            (true, true, None) => Normalization::None,
-            (false, false, clip) => Normalization::VecNormalize {
-                config: Config { clip_observation: clip.unwrap_or(10.0), ..Config::default() },
-                observations: Statistics { mean, variance, count: 1.0 },
-                returns: Statistics { mean: &[0.0], variance: &[1.0], count: 1.0 },
-            },
-            _ => return Err("normalising needs both --mean and --variance".into()),
-        })?;
+        let saved = saved.map_err(|error| in_file(&error))?;
         run(&saved, &arguments).map_err(|error| {
             if error.is::<policy_kernels::safetensors::Error>() {
                 in_file(&*error).into()
@@ -66,6 +64,19 @@ fn main() -> ExitCode {
             }
         })
     })
+}
+
+fn normalization(arguments: &Arguments) -> Outcome<Normalization<'_, f32>> {
+    let (mean, variance) = (&arguments.mean, &arguments.variance);
+    match (mean.is_empty(), variance.is_empty(), arguments.clip) {
+        (true, true, None) => Ok(Normalization::None),
+        (false, false, clip) => Ok(Normalization::VecNormalize {
+            config: Config { clip_observation: clip.unwrap_or(10.0), ..Config::default() },
+            observations: Statistics { mean, variance, count: 1.0 },
+            returns: Statistics { mean: &[0.0], variance: &[1.0], count: 1.0 },
+        }),
+        _ => Err("normalising needs both --mean and --variance".into()),
+    }
 }
 
 fn run(saved: &StateDict<'_, f32>, arguments: &Arguments) -> Outcome {
@@ -81,11 +92,15 @@ fn run(saved: &StateDict<'_, f32>, arguments: &Arguments) -> Outcome {
         return answer_lines(|observation| Ok(policy.act(observation, &mut scratch)?.to_string()));
     }
     let mut action = vec![0.0; saved.actions()];
-    let (low, high) = (
-        bound("low", &arguments.low, action.len())?,
-        bound("high", &arguments.high, action.len())?,
-    );
-    let policy = saved.policy(&mut weights, Bounds::new(&low, &high)?)?;
+    let (low, high);
+    let bounds = if arguments.algorithm.is_none() {
+        saved.bounds()?
+    } else {
+        low = bound("low", &arguments.low, action.len())?;
+        high = bound("high", &arguments.high, action.len())?;
+        Bounds::new(&low, &high)?
+    };
+    let policy = saved.policy(&mut weights, bounds)?;
     answer_lines(|observation| {
         policy.act(&mut action, observation, &mut scratch)?;
         Ok(action.iter().map(f32::to_string).collect::<Vec<_>>().join(" "))
@@ -94,7 +109,7 @@ fn run(saved: &StateDict<'_, f32>, arguments: &Arguments) -> Outcome {
 
 fn bound(name: &str, given: &[f32], len: usize) -> Outcome<Vec<f32>> {
     match *given {
-        [] => Err("the file does not hold the action bounds: give both --low and --high".into()),
+        [] => Err("with --algorithm, continuous actions need both --low and --high".into()),
         [value] => Ok(vec![value; len]),
         _ if given.len() == len => Ok(given.to_vec()),
         _ => Err(format!("--{name}: expected 1 or {len} numbers, found {}", given.len()).into()),

@@ -7,7 +7,7 @@ python examples/fine_tune.py score FILE    loads weights, and scores them on the
 import sys
 
 import gymnasium
-from safetensors.torch import load_file, save_file
+import sb3_weights
 from stable_baselines3 import SAC
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
@@ -18,8 +18,8 @@ env = Monitor(gymnasium.make("Pendulum-v1"))
 model = SAC("MlpPolicy", env, learning_rate=3e-3, batch_size=128, policy_kwargs={"net_arch": [32, 32]}, seed=0)
 
 if sys.argv[1] == "train":
-    save_file(model.learn(12_000).policy.state_dict(), sys.argv[2])
+    sb3_weights.save(model.learn(12_000), sys.argv[2])
 else:
-    model.policy.load_state_dict(load_file(sys.argv[2]))
+    sb3_weights.load(model, sys.argv[2])
     env.unwrapped.m, env.unwrapped.l = 0.4, 0.5
 print("mean return of 100 episodes:", round(evaluate_policy(model, env, 100)[0], 1))
