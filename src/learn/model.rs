@@ -139,6 +139,19 @@ impl<'a, T: Real> Model<'a, T> {
         (self.steps, self.updates, self.lacks_temperature) = ([0; MAX_PARTS], 0, false);
     }
 
+    /// Sets SAC's `log α` after its networks were loaded. If they came without one, an α that the user
+    /// chose stays. The default of 1 is for a policy that knows nothing, and would ruin a trained one.
+    #[cfg(feature = "safetensors")]
+    pub(super) fn load_temperature(&mut self, noted: Option<T>) {
+        let is_sac = self.algorithm == Algorithm::Sac;
+        let Some(log_alpha) = self.weights.parameters_mut().last_mut().filter(|_| is_sac) else {
+            return;
+        };
+        let stand_in = T::of(0.01).ln();
+        self.lacks_temperature = noted.is_none() && [T::ZERO, stand_in].contains(log_alpha);
+        *log_alpha = noted.unwrap_or(if self.lacks_temperature { stand_in } else { *log_alpha });
+    }
+
     pub(super) fn count_update(&mut self) {
         self.updates = self.updates.saturating_add(1);
     }
@@ -207,7 +220,7 @@ fn first_policy<'p, T: Real, Actions>(
 ) -> Result<Policy<'p, T, Actions>, Error> {
     let network = parts[0].network().ok_or(Error::Empty { argument: "networks" })?;
     let weights = parameters.get(..network.parameter_len()).debug_unwrap();
-    Policy::new(network, weights, actions, normalizer.scaling()?)
+    Policy::with_any_head(network, weights, actions, normalizer.scaling()?)
 }
 
 /// The two methods by which a learner shows its `model`.

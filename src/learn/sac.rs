@@ -189,7 +189,7 @@ impl<'a, T: Real> Sac<'a, T> {
             memory::carve(self.scratch, Self::scratch_lens(&shape))?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
-        let must_guess = self.model.lacks_temperature && learn_temperature;
+        let must_guess = self.model.lacks_temperature;
         // Entropy that is worth more than any reward can be of no use, and only inflates the values.
         let alpha_ceiling = self.model.normalizer().guard.reward_reach();
         let [mut actor_state, first, second, mut temperature] = self.model.split();
@@ -256,7 +256,9 @@ impl<'a, T: Real> Sac<'a, T> {
     super::model_accessors!(apply_new_start);
 
     fn has_new_start(&self) -> bool {
+        // An α that is held is never guessed.
         self.config.initial_temperature != self.started_from
+            || (self.model.lacks_temperature && !self.config.learn_temperature)
     }
 
     fn apply_new_start(&mut self) {

@@ -53,8 +53,8 @@ fn a_checkpoint_changes_precision_and_batch_size() {
         (trained::<f32>("sac", 9), agent::<f64>("sac", Shape { batch: 7, ..SHAPE }, None, 5));
     double.model().restore(&bytes_of(&single.model().checkpoint())).unwrap();
     assert_eq!(
-        (double.model().updates(), double.model().weights()),
-        (9, &widen(single.model().weights())[..])
+        (double.model().updates(), double.model().parameters()),
+        (9, &widen(single.model().parameters())[..])
     );
     assert_close(&double.act(&[0.5, 0.25]).unwrap(), &single.act(&[0.5, 0.25]).unwrap(), 1e-6);
 }
@@ -120,8 +120,8 @@ fn a_sound_checksum_does_not_excuse_bad_contents() {
         bytes.windows(10).position(|text| text == br#""version":"#).unwrap() + 11,
     );
     let mut restore = |at, with: &[u8]| learner.model().restore(&forged(&bytes, at, with));
-    assert_eq!(restore(version, b"1"), Ok(()));
-    assert_says("newer than this release", restore(version, b"2"));
+    assert_eq!(restore(version, b"2"), Ok(()));
+    assert_says("newer than this release", restore(version, b"3"));
     assert_says(r#""weights": values"#, restore(start("weights") - base, &1e20_f32.to_le_bytes()));
     assert_says(
         r#""moments": values"#,

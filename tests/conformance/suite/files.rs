@@ -11,6 +11,8 @@ use super::{Arena, Draws, Number, Verdict, expect, expect_within, take};
 
 /// A format-1 checkpoint of the recorded DQN, in `f32`, after two of its four updates.
 const CHECKPOINT: &[u8] = include_bytes!("../../fixtures/checkpoint_v1.safetensors");
+/// That checkpoint in format 2.
+const CURRENT_CHECKPOINT: &[u8] = include_bytes!("../../fixtures/checkpoint_v2.safetensors");
 
 /// The first case for TD3 in `fixtures/policies.json`.
 const OBSERVATION: [f64; 3] = [0.13, -0.13, 0.64];
@@ -37,12 +39,13 @@ pub(super) fn checkpoint<T: Number>(mut arena: Arena<'_>) -> Verdict {
     let (mut dqn, mut replay, mut draws) =
         (new_dqn::<T>(&mut arena)?, DQN.replay(&mut arena)?, Draws(1));
     dqn.model_mut().restore(CHECKPOINT)?;
-    let mut rest = CHECKPOINT;
+    let mut rest = CURRENT_CHECKPOINT;
     let rewritten = dqn
         .model()
         .checkpoint()
         .write(|piece| (rest.split_off(..piece.len()) == Some(piece)).then_some(()).ok_or(()));
     expect(size_of::<T>() == 8 || (rewritten.is_ok() && rest.is_empty()))?;
+    dqn.model_mut().restore(CURRENT_CHECKPOINT)?;
 
     // The first two updates drew 18 indices.
     (0..18).for_each(|_| _ = rand_core::Rng::next_u64(&mut draws));
