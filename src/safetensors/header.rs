@@ -21,7 +21,7 @@ pub(super) fn walk<'a>(
     header: &'a str,
     visit: &mut dyn FnMut(Entry<'a>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (mut reader, mut refusal) = (Reader(header), None);
+    let (mut reader, mut refusal) = (Reader::new(header), None);
     let mut visit = |entry: Result<_, _>| {
         entry.and_then(&mut *visit).map_err(|error| refusal = Some(error)).ok()
     };

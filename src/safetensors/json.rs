@@ -1,42 +1,60 @@
-//! As much JSON as a header needs, in code that has no way to panic and no unbounded recursion.
+//! The header's JSON: `hifijson` reads it, and a few functions write it.
+//!
+//! The lexer's methods that return a slice leave a panic in the link, so values are passed over and
+//! then cut from the text. The writers of `serde-json-core` and `nanojson` leave one too.
+
+use hifijson::num::Lex as _;
+use hifijson::str::Lex as _;
+use hifijson::token::Lex as _;
+use hifijson::{Expect, Read as _, SliceLexer};
 
 use super::Error;
-use crate::memory::DebugUnwrap;
 
 /// Reads JSON from the front of a text. A method gives `None` if something else comes next.
-pub(super) struct Reader<'a>(pub(super) &'a str);
+pub(super) struct Reader<'a> {
+    text: &'a str,
+    lexer: SliceLexer<'a>,
+}
 
 impl<'a> Reader<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, lexer: SliceLexer::new(text.as_bytes()) }
+    }
+
     pub(super) fn token(&mut self, token: &str) -> Option<()> {
-        self.skip_space();
-        self.0.strip_prefix(token).map(|rest| self.0 = rest)
+        self.lexer.eat_whitespace();
+        self.lexer.strip_prefix(token.as_bytes()).then_some(())
     }
 
     pub(super) fn end(&mut self) -> Option<()> {
-        self.skip_space();
-        self.0.is_empty().then_some(())
+        self.lexer.ws_peek().is_none().then_some(())
     }
 
-    /// A string as it is spelled, with any escapes.
+    /// A string as it is spelled, with any escapes. Control characters are let through, so that an
+    /// error can name the tensor that has one.
     pub(super) fn string(&mut self) -> Option<&'a str> {
         self.token("\"")?;
-        let mut is_escaped = false;
-        let text = self.take_while(|byte| {
-            let goes_on = is_escaped || byte != b'"';
-            is_escaped = !is_escaped && byte == b'\\';
-            goes_on
-        });
-        self.token("\"").map(|()| text)
+        let start = self.offset();
+        loop {
+            match self.lexer.str_ignore() {
+                Ok(()) => return self.text.get(start..self.offset() - 1),
+                Err(hifijson::str::Error::Control) => self.lexer.take_next()?,
+                Err(_) => return None,
+            };
+        }
     }
 
     pub(super) fn integer(&mut self) -> Option<u64> {
-        self.skip_space();
-        decimal(self.take_while(|byte| byte.is_ascii_digit()))
+        self.lexer.eat_whitespace();
+        let start = self.offset();
+        self.lexer.num_ignore().validate().ok()?;
+        decimal(self.text.get(start..self.offset())?)
     }
 
     /// Calls `item` to read each item of an array.
     pub(super) fn array(&mut self, item: &mut dyn FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.list("[", "]", item)
+        self.token("[")?;
+        self.items(b']', item)
     }
 
     /// Calls `value` with each key of an object, to read its value.
@@ -44,7 +62,8 @@ impl<'a> Reader<'a> {
         &mut self,
         value: &mut dyn FnMut(&mut Self, &'a str) -> Option<()>,
     ) -> Option<()> {
-        self.list("{", "}", &mut |reader| {
+        self.token("{")?;
+        self.items(b'}', &mut |reader| {
             let key = reader.string()?;
             reader.token(":")?;
             value(reader, key)
@@ -52,50 +71,34 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes over any value, unless its arrays and objects nest more than `levels` deep.
+    /// `hifijson::ignore` has no such limit, so a header could make it overflow the stack.
     pub(super) fn skip(&mut self, levels: usize) -> Option<()> {
-        self.skip_space();
-        match self.0.as_bytes().first()? {
-            b'"' => self.string().map(drop),
-            b'[' => levels.checked_sub(1).and_then(|left| self.array(&mut |item| item.skip(left))),
-            b'{' => {
-                levels.checked_sub(1).and_then(|left| self.object(&mut |value, _| value.skip(left)))
-            }
-            b'-' | b'0'..=b'9' => {
-                self.take_while(|byte| {
-                    matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E')
-                });
-                Some(())
-            }
-            _ => ["true", "false", "null"].into_iter().find_map(|word| self.token(word)),
+        match (self.lexer.ws_peek()?, levels.checked_sub(1)) {
+            (b'[', Some(left)) => self.array(&mut |item| item.skip(left)),
+            (b'{', Some(left)) => self.object(&mut |value, _| value.skip(left)),
+            (b'"', _) => self.string().map(drop),
+            (b'-' | b'0'..=b'9', _) => self.lexer.num_ignore().validate().ok().map(drop),
+            _ => self.lexer.null_or_bool().map(drop),
         }
     }
 
-    fn list(
-        &mut self,
-        open: &str,
-        close: &str,
-        item: &mut dyn FnMut(&mut Self) -> Option<()>,
-    ) -> Option<()> {
-        self.token(open)?;
-        self.token(close).or_else(|| {
-            item(self)?;
-            while self.token(",").is_some() {
-                item(self)?;
-            }
-            self.token(close)
-        })
+    fn items(&mut self, close: u8, item: &mut dyn FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.seq(close, Self::ws_peek, |_, reader| item(reader).ok_or(Expect::Value)).ok()
     }
 
-    fn skip_space(&mut self) {
-        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
+    fn offset(&self) -> usize {
+        self.text.len() - self.lexer.as_slice().len()
+    }
+}
+
+/// Lets `seq` hand the whole reader to each item.
+impl hifijson::Read for Reader<'_> {
+    fn peek_next(&mut self) -> Option<u8> {
+        self.lexer.peek_next()
     }
 
-    /// `wanted` must stop only where a character starts.
-    fn take_while(&mut self, mut wanted: impl FnMut(u8) -> bool) -> &'a str {
-        let len = self.0.bytes().take_while(|&byte| wanted(byte)).count();
-        let (taken, rest) = self.0.split_at_checked(len).debug_unwrap();
-        self.0 = rest;
-        taken
+    fn take_next(&mut self) -> Option<u8> {
+        self.lexer.take_next()
     }
 }
 
