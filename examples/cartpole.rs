@@ -56,24 +56,27 @@ fn main() -> ExitCode {
 
 /// Highest with the pole upright and the cart in the middle.
 fn potential([position, _, angle, _]: [f32; 4]) -> f32 {
-    -4.0 * position.abs() - 40.0 * angle.abs()
+    -position.abs() - 10.0 * angle.abs()
 }
 
 fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
     const SHAPE: Shape = Shape::new(4, 2, Hidden::new(&[64, 64], Activation::Relu), 64);
-    let config = DqnConfig::default();
+    // A cart drifts off the track slowly, so the horizon must be long.
+    let config = DqnConfig { gamma: 0.995, ..DqnConfig::default() };
     let mut memory = vec![0.0; Dqn::<f32>::memory_len(&SHAPE)];
     let mut dqn = Dqn::new(&mut memory, SHAPE, config, rng)?;
     let mut memory = vec![0.0; PrioritizedReplay::<f32>::memory_len(SHAPE.discrete_replay(STEPS))];
     let mut replay = PrioritizedReplay::new(
         &mut memory,
         SHAPE.discrete_replay(STEPS),
-        Priority::Lap { alpha: 0.4 },
+        // The Huber loss all but ignores the rare step on which the pole falls. At an α of 1, LAP
+        // draws that step so much more often that it counts in full.
+        Priority::Lap { alpha: 1.0 },
     )?;
 
     let returns = play(rng, |cart, remaining, rng| {
         let observation = cart.state;
-        let action = dqn.explore(&observation, (5.0 * remaining - 4.0).max(0.05), rng)?;
+        let action = dqn.explore(&observation, (5.0 * remaining - 4.0).max(0.02), rng)?;
         let step = cart.step(action)?;
         let (mut shaped, potentials) = ([0.0], [observation, step.observation].map(potential));
         pbrs(

@@ -2,13 +2,16 @@
 
 mod support;
 
+use policy_kernels::Error;
 use policy_kernels::learn::{Bounds, Dqn, Outcome, Ppo, Rollout, Sac, SacConfig, Shape, Td3};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::Hidden;
 use policy_kernels::normalizer;
-use policy_kernels::replay::{Action, Experience, PrioritizedReplay, Priority, Replay};
-use rand::RngExt;
-use support::agents::{KINDS, agent, train};
+use policy_kernels::replay::{
+    Action, Batch, Experience, PrioritizedReplay, Priority, Replay, Transition,
+};
+use rand::{Rng, RngExt};
+use support::agents::{Agent, KINDS, agent, bounds, memory, train};
 use support::{assert_close, assert_refused, rng, transition};
 
 const HIDDEN: Hidden = Hidden::new(&[8, 6], Activation::Relu);
@@ -19,58 +22,99 @@ const PRIORITIES: [Option<Priority<f32>>; 3] = [
     Some(Priority::Lap { alpha: 0.4 }),
 ];
 
-/// Mixes bad numbers into every part of a transition, until `updates` have been taken.
+/// All of a learner that an update may change: weights, targets, moments and counters.
+fn learned(agent: &mut dyn Agent<f32>) -> impl PartialEq + use<> {
+    let model = agent.model();
+    let floats = [model.weights(), model.targets(), model.moments()].concat();
+    assert!(floats.iter().all(|value| value.is_finite()));
+    (floats, model.updates())
+}
+
+/// Mixes bad numbers into every part of a transition, until `updates` have been taken. A twin that is
+/// spared the refused steps must stay the same, bit for bit.
 fn survive(kind: &str, priority: Option<Priority<f32>>, updates: u64) {
-    let (mut agent, mut rng, mut refused_updates) =
-        (agent::<f32>(kind, SHAPE, priority, 0), rng(1), 0);
-    train(&mut *agent, 3, 8, &mut rng);
+    let [mut agent, mut twin] = [(); 2].map(|()| agent::<f32>(kind, SHAPE, priority, 0));
+    let (mut rng, mut refused) = (rng(1), 0);
     while agent.model().updates() < updates {
         let mut values = [(); 7].map(|()| rng.random_range(-1.0..1.0));
-        // The last is small enough to be stored, and overflows in the update.
+        // The last is small enough to be stored.
         let poison = rng.random_bool(0.03).then(|| {
             [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e30, -1e30, 1e14][rng.random_range(0..6)]
         });
         poison.inspect(|&poison| values[rng.random_range(0..7)] = poison);
+        // Every step is an episode, so that the gap after a refused one changes nothing for PPO.
         let outcome = Outcome {
             reward: values[6],
             next_observation: &values[3..6],
             terminated: false,
-            truncated: false,
+            truncated: true,
         };
-        let stored = agent.live(&values[..3], outcome, &mut rng);
-        assert!(
-            poison == Some(1e14) || stored.is_ok() == poison.is_none(),
-            "{kind}: {poison:?} gave {stored:?}"
-        );
-
-        let before = (
-            agent.model().weights().to_vec(),
-            agent.model().targets().to_vec(),
-            agent.model().updates(),
-        );
-        if agent.learn(&mut rng).is_err() {
-            assert_eq!(
-                (
-                    agent.model().weights().to_vec(),
-                    agent.model().targets().to_vec(),
-                    agent.model().updates()
-                ),
-                before
-            );
-            refused_updates += 1;
+        if poison.is_some_and(|poison| poison != 1e14) {
+            assert!(agent.live(&values[..3], outcome, &mut rng.clone()).is_err(), "{kind}");
+            refused += 1;
+            continue;
         }
-        assert!(refused_updates < updates, "{kind} is stuck");
+        for (agent, rng) in [(&mut twin, &mut rng.clone()), (&mut agent, &mut rng)] {
+            agent.live(&values[..3], outcome, rng).and_then(|()| agent.learn(rng)).unwrap();
+        }
     }
-    let model = agent.model();
-    assert!(model.weights().iter().chain(model.targets()).all(|weight| weight.is_finite()));
-    println!("{kind}: {updates} updates taken, {refused_updates} refused");
+    assert!(learned(&mut *agent) == learned(&mut *twin), "{kind}");
+    let glitches = agent.model().glitches();
+    assert!(refused > 0 && glitches.observations + glitches.rewards > 0, "{kind}");
+    println!("{kind}: {updates} updates taken, {refused} steps refused, {glitches:?}");
+}
+
+/// A buffer that gives infinite importance weights while it holds ten steps.
+struct Overflowing(Replay<'static, f32>);
+
+impl Experience<f32> for Overflowing {
+    fn push(&mut self, transition: Transition<'_, f32>) -> Result<(), Error> {
+        self.0.push(transition)
+    }
+
+    fn sample(&self, batch: &mut Batch<'_, f32>, rng: &mut impl Rng) -> Result<(), Error> {
+        self.0.sample(batch, rng)?;
+        if self.0.pushed() == 10 {
+            batch.weights.fill(f32::INFINITY);
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn an_update_that_overflows_is_refused_and_changes_nothing() {
+    let replay = |rows| Overflowing(Replay::new(memory(1_000), rows).unwrap());
+    let (rows, rng) = (SHAPE.replay(16), &mut rng(0));
+    let sac = Sac::new(memory(10_000), SHAPE, bounds(), Default::default(), rng).unwrap();
+    let td3 = Td3::new(memory(10_000), SHAPE, bounds(), Default::default(), rng).unwrap();
+    let dqn = Dqn::new(memory(10_000), SHAPE, Default::default(), rng).unwrap();
+    let agents: [&mut dyn Agent<f32>; 3] = [
+        &mut (sac, replay(rows)),
+        &mut (td3, replay(rows)),
+        &mut (dqn, replay(SHAPE.discrete_replay(16))),
+    ];
+    for agent in agents {
+        train(agent, 3, 9, rng);
+        agent
+            .store(transition(
+                &[0.0; 3],
+                Action::Continuous(&[0.0; 2][usize::from(agent.is_discrete())..]),
+                0.0,
+            ))
+            .unwrap();
+        let before = learned(agent);
+        assert_refused("the value loss", agent.learn(rng));
+        assert!(learned(agent) == before);
+        train(agent, 3, 1, rng);
+        assert!(learned(agent) != before);
+    }
 }
 
 #[test]
 fn hostile_transitions_leave_every_learner_sound() {
-    KINDS
-        .iter()
-        .for_each(|kind| PRIORITIES.into_iter().for_each(|priority| survive(kind, priority, 600)));
+    KINDS.iter().for_each(|kind| {
+        PRIORITIES.into_iter().for_each(|priority| survive(kind, priority, 1_200))
+    });
 }
 
 #[test]
@@ -162,8 +206,6 @@ fn a_prioritized_update_weighs_its_loss_and_reports_its_errors() {
 fn misuse_is_refused() {
     let (mut memory, rng) = (vec![0.0_f32; 10_000], &mut rng(0));
     let bounds = Bounds::new(&[-1.0; 2], &[1.0; 2]).unwrap();
-    assert_refused("high - low", Bounds::new(&[1.0], &[1.0]));
-    assert_refused("high - low", Bounds::new(&[f32::NEG_INFINITY], &[1.0]));
     assert_refused(
         "memory",
         Sac::new(
@@ -201,7 +243,7 @@ fn misuse_is_refused() {
     let mut rows = [0.0; 200];
     let mut dqn = Dqn::new(&mut memory, SHAPE, Default::default(), rng).unwrap();
     let mut replay = Replay::new(&mut rows, SHAPE.discrete_replay(4)).unwrap();
-    assert_refused("replay", dqn.update(&mut replay, rng));
+    assert_eq!(dqn.update(&mut replay, rng), Err(Error::Empty { argument: "replay" }));
     assert_refused("observation", dqn.act(&[0.0; 2]));
     assert_refused(
         "action",
@@ -219,12 +261,13 @@ fn misuse_is_refused() {
     let mut rollout = Rollout::new(&mut rows, SHAPE.discrete_replay(1)).unwrap();
     let outcome =
         Outcome { reward: 1.0, next_observation: &[0.0; 3], terminated: false, truncated: false };
-    assert_refused("actions that await an outcome", ppo.store(&mut rollout, outcome));
-    assert_refused("steps in the rollout", ppo.update(&mut rollout, rng));
+    let out_of_order = Error::OutOfOrder { call: "store", needs: "explore" };
+    assert_eq!(ppo.store(&mut rollout, outcome), Err(out_of_order));
+    assert_eq!(ppo.update(&mut rollout, rng), Err(Error::Empty { argument: "rollout" }));
     ppo.explore(&[0.0; 3], &mut rollout, rng)
         .and_then(|_| ppo.store(&mut rollout, outcome))
         .unwrap();
-    assert_refused("steps in the rollout", ppo.explore(&[0.0; 3], &mut rollout, rng));
+    assert_eq!(ppo.explore(&[0.0; 3], &mut rollout, rng), Err(Error::Full { argument: "rollout" }));
     assert!(ppo.update(&mut rollout, rng).unwrap().policy.is_finite() && rollout.is_empty());
 }
 

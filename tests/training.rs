@@ -1,4 +1,4 @@
-//! Each learner learns its task, and allocates nothing while it does.
+//! Each learner learns its task, and allocates nothing while it does. `life` has the long runs.
 
 mod support;
 
@@ -68,20 +68,18 @@ macro_rules! off_policy {
     }};
 }
 
-fn td3_on_pendulum(steps: usize, seed: u64) -> f32 {
-    const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[64, 64], Activation::Relu), 100);
-    off_policy!(Td3, SHAPE, Td3Config::default(), steps, 1_000, seed)
-}
+const RELU: Shape = Shape::new(3, 1, Hidden::new(&[32, 32], Activation::Relu), 32);
 
 fn ppo_on_pendulum(steps: usize, seed: u64) -> f32 {
-    const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[64, 64], Activation::Tanh), 64);
-    let rollout_shape = SHAPE.replay(steps.min(2_000));
+    const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[32, 32], Activation::Tanh), 100);
+    let rollout_shape = SHAPE.replay(1_000);
     let (mut memory, mut rollout_memory) = (
         vec![0.0; Ppo::<f32>::memory_len(&SHAPE)],
         vec![0.0; Rollout::<f32>::memory_len(rollout_shape)],
     );
     without_allocating(|| {
-        let (mut rng, config) = (rng(seed), PpoConfig { gamma: 0.95, ..Default::default() });
+        let (mut rng, config) =
+            (rng(seed), PpoConfig { gamma: 0.95, entropy_weight: 0.01, ..Default::default() });
         let mut ppo = Ppo::continuous(
             &mut memory,
             SHAPE,
@@ -110,25 +108,17 @@ fn ppo_on_pendulum(steps: usize, seed: u64) -> f32 {
 
 #[test]
 fn sac_learns_pendulum() {
-    const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[32, 32], Activation::Relu), 32);
     let config = SacConfig { optimizer: AdamConfig::new(3e-3), tau: 0.02, ..Default::default() };
-    assert!(off_policy!(Sac, SHAPE, config, 8_000, 100, 0) > -220.0);
+    assert!(off_policy!(Sac, RELU, config, 8_000, 100, 0) > -220.0);
 }
 
 #[test]
-fn td3_and_ppo_allocate_nothing() {
-    assert!(td3_on_pendulum(20, 0) < 0.0 && ppo_on_pendulum(100, 0) < 0.0);
+fn td3_learns_pendulum() {
+    let config = Td3Config { optimizer: AdamConfig::new(3e-3), tau: 0.02, ..Default::default() };
+    assert!(off_policy!(Td3, RELU, config, 10_000, 1_000, 0) > -220.0);
 }
 
 #[test]
-#[ignore = "too slow under an emulator; .ci/run runs it on the host"]
-fn median_returns_of_five_seeds_meet_their_targets() {
-    let median = |name: &str, train: &dyn Fn(u64) -> f32| {
-        let mut returns = [0, 1, 2, 3, 4].map(train);
-        println!("{name} on Pendulum: {returns:.1?}");
-        returns.sort_by(f32::total_cmp);
-        returns[2]
-    };
-    assert!(median("TD3", &|seed| td3_on_pendulum(20_000, seed)) >= -180.0);
-    assert!(median("PPO", &|seed| ppo_on_pendulum(200_000, seed)) >= -200.0);
+fn ppo_learns_pendulum() {
+    assert!(ppo_on_pendulum(60_000, 0) > -220.0);
 }

@@ -24,6 +24,10 @@ pub struct DqnConfig<T> {
     pub optimizer: AdamConfig<T>,
     /// The bound on the gradient's norm, 10 by default.
     pub max_gradient_norm: T,
+    /// Advantage learning (Bellemare et al., 2016): each target falls by this share of how much worse
+    /// its action is than the best. That keeps the best policy, and widens the gaps between actions'
+    /// values beyond the network's errors. It is from 0 to below 1, and 0 by default.
+    pub gap_widening: T,
 }
 
 impl<T: Real> Default for DqnConfig<T> {
@@ -34,6 +38,7 @@ impl<T: Real> Default for DqnConfig<T> {
             target_interval: 1,
             optimizer: AdamConfig::new(T::of(1e-4)),
             max_gradient_norm: T::of(10.0),
+            gap_widening: T::ZERO,
         }
     }
 }
@@ -44,6 +49,7 @@ impl<T: Real> DqnConfig<T> {
         Domain::Unit.check("tau", self.tau)?;
         check_at_least("target_interval", self.target_interval as usize, 1)?;
         Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
+        Domain::BelowOne.check("gap_widening", self.gap_widening)?;
         self.optimizer.check_stable()
     }
 }
@@ -158,6 +164,13 @@ impl<'a, T: Real> Dqn<'a, T> {
 
         let pass = q.forward(activations, network.weights, batch.observations)?;
         Discrete::pick(values, pass.output(), batch.actions);
+        if config.gap_widening > T::ZERO {
+            let rows = values.iter().zip(pass.output().rows(shape.actions));
+            for (target, (&value, row)) in fit.targets.iter_mut().zip(rows) {
+                let most = row.iter().fold(value, |most, &other| most.at_least(other));
+                *target -= config.gap_widening * (most - value);
+            }
+        }
         let (loss, value_grad) = fit.loss(values)?;
         for (row, (action, &grad)) in
             output_grad.rows_mut(shape.actions).zip(batch.actions.iter().zip(value_grad))

@@ -105,6 +105,11 @@ impl<'a, T: Real> Model<'a, T> {
         self.targets
     }
 
+    /// Adam's state. For each part in turn: the first moments, then the second, of what is not frozen.
+    pub fn moments(&self) -> &[T] {
+        self.moments
+    }
+
     /// Starts afresh from these [`weights`](Self::weights): the targets copy them, and optimizers and
     /// counters are reset. If they are the parameters alone, the normaliser stays as it is.
     pub fn set_weights(&mut self, weights: &[T]) -> Result<(), Error> {

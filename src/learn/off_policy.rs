@@ -6,7 +6,6 @@ use rand_core::Rng;
 use super::{Discrete, Model};
 use crate::error::{Domain, check_len};
 use crate::memory::{self, DebugUnwrap, Rows};
-use crate::normalizer::Normalizer;
 use crate::replay::{self, Batch, Experience, Transition};
 use crate::{Error, Real};
 
@@ -52,18 +51,20 @@ impl<T: Real> Model<'_, T> {
         let normalizer = self.normalizer_mut();
         let first = batch.observations.get(..shape.observations).debug_unwrap();
         normalizer.watch_drawn(first, batch.rewards.first().copied().debug_unwrap())?;
-
-        normalizer.normalize_observations(batch.observations)?;
-        normalizer.normalize_observations(batch.next_observations)?;
-        let reward_reach = normalizer.doubt(batch.rewards);
-        normalizer.normalize_rewards(batch.rewards)?;
         self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
 
-        let is_clean = Normalizer::are_small(batch.observations)
-            && Normalizer::are_small(batch.next_observations)
+        let is_clean = self.normalizer().are_harmless(batch.observations)
+            && self.normalizer().are_harmless(batch.next_observations)
             && self.are_actions(batch.actions);
-        let has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
-        Ok(Drawn { batch, reward_reach, has_gaps })
+        if !is_clean {
+            self.leave_out_glitches(&mut batch, shape)?;
+        }
+        let normalizer = self.normalizer();
+        let reward_reach = normalizer.doubt(batch.rewards);
+        normalizer.normalize_observations(batch.observations)?;
+        normalizer.normalize_observations(batch.next_observations)?;
+        normalizer.normalize_rewards(batch.rewards)?;
+        Ok(Drawn { batch, reward_reach, has_gaps: !is_clean })
     }
 
     /// Whether the update that is under way is one of every `interval`.
@@ -80,14 +81,14 @@ impl<T: Real> Model<'_, T> {
         actions.iter().all(|&action| Domain::Index.contains(action) && action < count)
     }
 
-    /// Gives each row with a wild observation or action a weight of 0, and returns whether there was
-    /// one. The row must still pass through the networks, so it borrows a sound row's observation.
+    /// Gives each row with a wild observation or action a weight of 0.
+    /// The row must still pass through the networks, so it borrows a sound row's observation.
     #[cold]
     fn leave_out_glitches(
         &mut self,
         batch: &mut Batch<'_, T>,
         shape: replay::Shape,
-    ) -> Result<bool, Error> {
+    ) -> Result<(), Error> {
         if !batch.actions.rows(shape.actions).any(|action| self.are_actions(action)) {
             let reason = "no action that was drawn is one of this learner's";
             return Err(Error::Unsuitable { argument: "action", reason });
@@ -96,11 +97,11 @@ impl<T: Real> Model<'_, T> {
         let observations = batch.observations.rows_mut(width);
         let rows = observations.zip(batch.next_observations.rows_mut(width));
         let rows = rows.zip(batch.actions.rows_mut(shape.actions)).zip(&mut *batch.weights);
-        let (mut sound, mut has_gaps) = (None::<&[T]>, false);
+        let mut sound = None::<&[T]>;
         for (((observation, next), action), weight) in rows {
             let normalizer = self.normalizer();
-            if normalizer.is_harmless(observation)
-                && normalizer.is_harmless(next)
+            if normalizer.are_harmless(observation)
+                && normalizer.are_harmless(next)
                 && self.are_actions(action)
             {
                 sound = Some(observation);
@@ -113,9 +114,9 @@ impl<T: Real> Model<'_, T> {
                 }
             }
             action.fill(T::ZERO);
-            (*weight, has_gaps) = (T::ZERO, true);
+            *weight = T::ZERO;
             self.normalizer_mut().guard.count_left_out();
         }
-        Ok(has_gaps)
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::{Domain, Error, Real, memory, returns};
 /// The regression of one or more critics onto the same TD targets.
 pub(super) struct TdFit<'a, T> {
     drawn: &'a Drawn<'a, T>,
-    targets: &'a mut [T],
+    pub(super) targets: &'a mut [T],
     /// Each transition's largest error so far.
     errors: &'a mut [T],
     value_grad: &'a mut [T],

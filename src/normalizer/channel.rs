@@ -137,6 +137,21 @@ impl<'a, T: Real> Channel<'a, T> {
         self.watch_far(x, usual)
     }
 
+    /// Takes in a reading that is normalised by statistics that may not change.
+    #[inline]
+    pub(super) fn watch_frozen(&mut self, x: T, usual: Spread<T>) {
+        if usual.covers(x) {
+            self.calm(x, T::of(OBSERVATION_LEAK));
+        } else {
+            Suspicion::change(self.suspicion, |held| held.alarm(x, usual.count));
+        }
+    }
+
+    /// Whether a channel whose statistics are frozen has moved away from them, and stayed away.
+    pub(super) fn has_moved(&self) -> bool {
+        Suspicion::unpack(self.suspicion).votes >= T::of(0.9 * PATIENCE)
+    }
+
     #[cold]
     fn watch_far(&mut self, x: T, usual: Spread<T>) -> Ruling<T> {
         let suspicion = Suspicion::change(self.suspicion, |held| held.alarm(x, usual.count));

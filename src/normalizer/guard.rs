@@ -2,8 +2,8 @@
 
 use super::channel::{Channel, Ruling, STORED_LEN, Stored, reach_squared};
 use super::suspicion::REACH;
-use super::{Moments, Normalizer};
-use crate::memory::{DebugUnwrap, area};
+use super::{Moments, Normalizer, Statistics};
+use crate::memory::{DebugUnwrap, Rows, area};
 use crate::{Error, Number, Real, simd};
 
 /// How many wild readings were seen.
@@ -116,6 +116,14 @@ impl<'a, T: Real> Guard<'a, T> {
         Ok(is_accepted)
     }
 
+    /// Takes in an observation that frozen `statistics` normalise.
+    pub(super) fn watch_frozen(&mut self, observation: &[T], statistics: Statistics<'_, T>) {
+        let readings = self.channels_mut().iter_mut().zip(observation);
+        for ((stored, &x), usual) in readings.zip(statistics.columns()) {
+            Channel::new(stored).watch_frozen(x, usual);
+        }
+    }
+
     /// Takes in a reward, and returns it cut to the [reach](Self::reward_reach).
     #[inline]
     pub(super) fn watch_reward(&mut self, reward: T) -> T {
@@ -173,17 +181,36 @@ fn count(counter: &mut u64, happened: bool) {
 
 /// What a learner asks of the guard.
 impl<T: Real> Normalizer<'_, T> {
-    /// Whether all these inputs of a network are so small that none can be wild.
+    /// Whether all these values are so small that none is wild, unless it is normalised.
     #[inline]
-    pub(crate) fn are_small(inputs: &[T]) -> bool {
+    fn are_small(values: &[T]) -> bool {
         // A loop that never leaves early is one that the compiler can vectorise.
-        inputs.iter().fold(true, |small, x| small & (x.abs() <= T::of(REACH)))
+        values.iter().fold(true, |small, x| small & (x.abs() <= T::of(REACH)))
     }
 
-    /// Whether a network can learn from this observation, which has been through the normaliser.
-    /// The usual clip makes even a wild one harmless.
-    pub(crate) fn is_harmless(&self, input: &[T]) -> bool {
-        Self::are_small(input) || (!self.config.observations && self.guard.covers_raw(input))
+    /// Whether a network can learn from each of these raw observations.
+    #[inline]
+    pub(crate) fn are_harmless(&self, observations: &[T]) -> bool {
+        let statistics = self.observations.statistics();
+        let mut rows = observations.rows(statistics.mean.len());
+        if !self.config.observations {
+            return Self::are_small(observations) || rows.all(|row| self.guard.covers_raw(row));
+        }
+        let reach = T::of(REACH * REACH);
+        let is_clipped = self.config.clip_observation <= T::of(REACH);
+        rows.all(|row| {
+            let mut values = row.iter().zip(statistics.columns()).zip(self.guard.channels());
+            values.all(|((&x, usual), stored)| {
+                let square = (x - usual.mean) * (x - usual.mean);
+                // A small step may be a rare flag or contact, and the clip makes it safe to learn from.
+                square <= reach * (usual.variance + self.config.epsilon)
+                    || (is_clipped && square <= reach)
+                    || (is_clipped
+                        && x.is_finite()
+                        && !self.config.training
+                        && Channel::new(&mut { *stored }).has_moved())
+            })
+        })
     }
 
     /// If any of these raw rewards is wild, the normalised size of the largest that would not be.

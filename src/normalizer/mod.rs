@@ -173,6 +173,9 @@ impl<'a, T: Real> Normalizer<'a, T> {
         let Config { observations, rewards, training, gamma, raw_limit, .. } = self.config;
         let learns = training && observations;
         let is_accepted = learns && self.guard.watch_scaled(observation, &mut self.observations)?;
+        if observations && !training {
+            self.guard.watch_frozen(observation, self.observations.statistics());
+        }
         let is_wild = match observations {
             true => !is_accepted && !self.observations.statistics().cover(observation),
             false => self.guard.watch_raw(observation, raw_limit),

@@ -22,9 +22,13 @@ impl<T: Real> Statistics<'_, T> {
     #[inline]
     pub(super) fn cover(&self, row: &[T]) -> bool {
         debug_assert_eq!(row.len(), self.mean.len());
-        let mut columns = self.mean.iter().zip(self.variance).zip(row);
-        columns
-            .all(|((&mean, &variance), &x)| Spread { mean, variance, count: self.count }.covers(x))
+        self.columns().zip(row).all(|(column, &x)| column.covers(x))
+    }
+
+    #[inline]
+    pub(super) fn columns(&self) -> impl Iterator<Item = Spread<T>> {
+        let columns = self.mean.iter().zip(self.variance);
+        columns.map(|(&mean, &variance)| Spread { mean, variance, count: self.count })
     }
 
     pub(crate) fn check(&self, width: usize) -> Result<(), Error> {

@@ -1,13 +1,14 @@
-//! Checkpoints. The conformance suite restores the recorded format-1 file on every target.
+//! Checkpoints. The conformance suite restores the recorded file of each format on every target.
 
 use policy_kernels::learn::{Bounds, Shape, Td3};
 use policy_kernels::linalg::Activation;
-use policy_kernels::nn::Hidden;
+use policy_kernels::nn::{Hidden, WeightDecay};
 use policy_kernels::normalizer::Config;
-use policy_kernels::replay::Priority;
+use policy_kernels::replay::{Action, Priority};
+use policy_kernels::safetensors::Document;
 
 use super::support::agents::{Agent, KINDS, agent, train};
-use super::support::{Number, assert_close, rng, widen};
+use super::support::{Number, assert_close, rng, transition, widen};
 use super::{assert_says, bytes_of, read, tensors};
 
 const HIDDEN: Hidden = Hidden::new(&[3], Activation::Relu);
@@ -135,4 +136,54 @@ fn a_sound_checksum_does_not_excuse_bad_contents() {
         r#""normalizer.settings": clip_observation"#,
         restore(start("normalizer.settings") - base, &[0; 4]),
     );
+}
+
+#[test]
+fn the_guard_goes_on_where_it_stopped() {
+    let [mut steady, mut interrupted] = [(); 2].map(|()| trained::<f32>("sac", 150));
+    let shift = |agent: &mut dyn Agent<f32>, steps: std::ops::Range<u8>| {
+        for seen in steps.map(|step| [1e3 + f32::from(step), 0.0]) {
+            agent.store(transition(&seen, Action::Continuous(&[0.0; 2]), 1e6)).unwrap();
+        }
+    };
+    shift(&mut *steady, 0..60);
+    shift(&mut *interrupted, 0..60);
+    let saved = bytes_of(&interrupted.model().checkpoint());
+    std::mem::swap(interrupted.model(), agent("sac", SHAPE, None, 9).model());
+    interrupted.model().restore(&saved).unwrap();
+    let [steady, resumed] = [&mut steady, &mut interrupted].map(|agent| {
+        shift(&mut **agent, 60..120);
+        assert!(agent.model().normalizer().observations.statistics().mean[0] > 1e3);
+        bytes_of(&agent.model().checkpoint())
+    });
+    assert!(steady == resumed);
+}
+
+#[test]
+fn whatever_is_written_can_be_restored() {
+    let mut learner = trained::<f32>("td3", 5);
+    learner.optimizer().weight_decay = WeightDecay::L2(1e30);
+    assert!(learner.learn(&mut rng(0)).is_err());
+    learner.optimizer().weight_decay = WeightDecay::L2(1e3);
+    learner.model().normalizer_mut().config.clip_reward = f32::INFINITY;
+    train(&mut *learner, 2, 5, &mut rng(0));
+    let saved = bytes_of(&learner.model().checkpoint());
+    assert_eq!(learner.model().restore(&saved), Ok(()));
+    learner.model().normalizer_mut().config.epsilon = 0.0;
+    assert_says("epsilon", learner.model().checkpoint().byte_len());
+}
+
+#[test]
+fn a_format_1_checkpoint_is_written_as_the_recorded_format_2() {
+    let shape = Shape::new(3, 2, Hidden::new(&[6, 5], Activation::Relu), 9);
+    let mut dqn = agent::<f32>("dqn", shape, None, 0);
+    train(&mut *dqn, 3, 5, &mut rng(0));
+    let old = read("checkpoint_v1.safetensors");
+    dqn.model().restore(old).unwrap();
+    let new = bytes_of(&dqn.model().checkpoint());
+    assert!(new == read("checkpoint_v2.safetensors"));
+    let new = tensors(&new);
+    for (name, tensor) in tensors(old).iter().filter(|(name, _)| *name != "checksum") {
+        assert!(new[name].data().starts_with(tensor.data()), "{name}");
+    }
 }

@@ -77,7 +77,7 @@ fn files_from_the_python_exporter_act_as_sb3_does() {
     }
     let mut learner = learner::<f32>("sac", noted(imported("sac_noted")).unwrap());
     assert_acts_as_recorded("sac_noted", |observation| learner.act(observation).unwrap());
-    assert_eq!(learner.model().weights().last(), Some(&-3.0));
+    assert_eq!(learner.model().parameters().last(), Some(&-3.0));
     let config = learner.model().normalizer().config;
     assert_eq!((config.clip_observation, config.clip_reward, config.gamma), (3.0, 5.0, 0.9));
 }

@@ -162,18 +162,22 @@ impl<'a, T: Real> Rollout<'a, T> {
         }
         // The observation is stored as the policy saw it, so before the statistics move.
         let (steps, row) = (&mut self.steps, self.len);
-        let seen = put(steps.observations, row, self.seen);
-        normalizer.normalize_observations(seen)?;
+        normalizer.normalize_observations(put(steps.observations, row, self.seen))?;
         normalizer.take_in(self.seen, outcome.reward, outcome.terminated || outcome.truncated)?;
         normalizer.glance_at(outcome.next_observation);
-        let next = put(steps.next_observations, row, outcome.next_observation);
-        normalizer.normalize_observations(next)?;
-        if !(normalizer.is_harmless(seen) && normalizer.is_harmless(next)) {
+        if !(normalizer.are_harmless(self.seen)
+            && normalizer.are_harmless(outcome.next_observation))
+        {
             normalizer.guard.count_left_out();
             self.leave_gap();
             self.has_gaps = true;
             return Ok(());
         }
+        normalizer.normalize_observations(put(
+            steps.next_observations,
+            row,
+            outcome.next_observation,
+        ))?;
         let reach = normalizer.doubt(&[outcome.reward]);
         put(steps.slots, row, &[reach.unwrap_or(T::INFINITY)]);
         normalizer.normalize_rewards(put(steps.rewards, row, &[outcome.reward]))?;
