@@ -75,6 +75,61 @@ fn plans_are_within_2e_3_of_f64() {
 }
 
 #[test]
+fn large_plans_meet_the_tolerance() {
+    fn check<const ROWS: usize, const COLUMNS: usize>() {
+        let (mut solver, mut rng) = (Box::new(Sinkhorn::<ROWS, COLUMNS>::new()), rng(5));
+        // The larger the mass, the less the rounding of the plan's cells hides.
+        let mass = 2_000_000_000 / (ROWS * COLUMNS) * (ROWS * COLUMNS);
+        let [a, b] = [ROWS, COLUMNS].map(|len| vec![(mass / len) as i32; len]);
+        for (most, epsilon) in [(0, ONE), (ONE, ONE), (ONE, ONE / 20)] {
+            let cost: Vec<i32> = (0..ROWS * COLUMNS).map(|_| rng.random_range(0..=most)).collect();
+            let (options, mut plan) = (Options::default(), cost.clone());
+            solver.solve(&cost, &a, &b, epsilon, &options).unwrap().plan(&mut plan).unwrap();
+            let problem = Problem { cost: real(&cost), a: real(&a), b: real(&b), epsilon: 1.0 };
+            let error = problem.marginal_error(&real(&plan));
+            assert!(error <= real(&[options.tolerance])[0], "{error} at {ROWS} by {COLUMNS}");
+        }
+    }
+    let thread = std::thread::Builder::new().stack_size(64 << 20);
+    let all = || {
+        check::<30_000, 3>();
+        check::<200, 200>();
+        check::<3, 400>();
+    };
+    thread.spawn(all).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_triangle_of_ones_balances_to_the_identity() {
+    const N: usize = 128;
+    let mut solver = Box::new(Sinkhorn::<N, N>::new());
+    let mut plan: Vec<i32> = (0..N * N).map(|at| ONE * i32::from(at / N <= at % N)).collect();
+    let solution = solver.balance(&plan, &[ONE; N], &[ONE; N], &Options::default()).unwrap();
+    solution.plan(&mut plan).unwrap();
+    assert!(plan.iter().step_by(N + 1).all(|cell| ONE - cell <= 2 * N as i32));
+}
+
+#[test]
+fn a_warm_start_converges_wherever_a_cold_one_does() {
+    let (mut solver, mut rng, mut compared) = (Sinkhorn::<8, 8>::new(), rng(6), 0);
+    let mut converges = |problem: &Problem, warm_start| {
+        let [cost, a, b, epsilon] =
+            [&*problem.cost, &problem.a, &problem.b, &[problem.epsilon]].map(quantize);
+        let options = Options { warm_start, ..Options::default() };
+        solver.solve(&cost, &a, &b, epsilon[0], &options).is_ok()
+    };
+    for round in 0..1_000 {
+        let [before, problem] =
+            [(); 2].map(|()| Problem::with_huge_costs(2 + round % 7, 3e4, &mut rng));
+        if converges(&problem, false) && converges(&before, false) {
+            assert!(converges(&problem, true), "{problem:?} after {before:?}");
+            compared += 1;
+        }
+    }
+    assert!(compared >= 990, "{compared}");
+}
+
+#[test]
 fn extreme_values_never_wrap() {
     let (mut solver, mut rng) = (Sinkhorn::<4, 4>::new(), rng(2));
     let mut solved = 0;
@@ -111,7 +166,7 @@ fn extreme_values_never_wrap() {
 
 #[test]
 fn warm_starts_of_one_pass_add_up_to_one_solve() {
-    let mut rng = rng(3);
+    let (mut rng, mut compared) = (rng(3), 0);
     for _ in 0..100 {
         let Problem { cost, a, b, .. } = Problem::random(12, &mut rng);
         let [cost, a, b] = [cost, a, b].map(|values| quantize(&values));
@@ -132,7 +187,10 @@ fn warm_starts_of_one_pass_add_up_to_one_solve() {
             plan
         });
         assert_eq!(whole, stepwise);
+        compared += 1;
     }
+    // Quantising makes a few banded problems infeasible.
+    assert!(compared >= 95, "{compared}");
 }
 
 #[test]

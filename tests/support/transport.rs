@@ -69,6 +69,27 @@ impl Problem {
         Self { cost, a, b, epsilon: [0.1, 0.03, 0.01, 0.003, 0.001][rng.random_range(0..5)] }
     }
 
+    /// A random problem of up to 8 rows, whose costs reach to as much as `most` in one of three ways:
+    /// some of them, all of them, or all of them together with ε.
+    pub fn with_huge_costs(columns: usize, most: f64, rng: &mut Random) -> Self {
+        let (mut problem, kind) = (Self::with_columns(columns, rng), rng.random_range(0..3));
+        let huge = most.powf(rng.random_range(0.3..1.0));
+        for cost in &mut problem.cost {
+            *cost = if kind > 0 {
+                *cost * huge
+            } else {
+                *cost + huge * f64::from(rng.random_bool(0.3))
+            };
+        }
+        problem.epsilon *= if kind == 2 { huge } else { 1.0 };
+        problem
+    }
+
+    /// A random problem of up to 8 by 8, with this many columns.
+    pub fn with_columns(columns: usize, rng: &mut Random) -> Self {
+        std::iter::repeat_with(|| Self::random(8, rng)).find(|p| p.b.len() == columns).unwrap()
+    }
+
     /// The L1 error of the plan's marginals, as a share of the mass, with `b` scaled to `a`'s.
     pub fn marginal_error(&self, plan: &[f64]) -> f64 {
         let (rows, columns) = marginals(plan, self.b.len());

@@ -16,6 +16,25 @@ pub(super) fn times(a: u32, b: u32) -> u32 {
     2 * (a_high * b_high) + ((a_high * b_low + b_high * a_low) >> 15)
 }
 
+/// What [`times`] drops from more terms than this would be a large part of the default tolerance.
+/// Such sums are made exactly, though that is slower on a small core.
+pub(super) const MOST_ROUGH_TERMS: usize = 1_024;
+
+/// The product of two Q31 numbers of at most 1, plus a `carry` in Q62. The carry keeps what Q31
+/// cannot hold, so a sum of such products is short by less than 1 in its last place.
+#[inline(always)]
+pub(super) fn times_carrying(a: u32, b: u32, carry: &mut u32) -> u32 {
+    let exact = u64::from(a) * u64::from(b) + u64::from(*carry);
+    *carry = exact as u32 % WHOLE;
+    (exact >> 31) as u32
+}
+
+/// The product of two Q31 numbers of at most 1, rounded to the nearest.
+#[inline(always)]
+pub(super) fn times_rounded(a: u32, b: u32) -> u32 {
+    times_carrying(a, b, &mut (WHOLE / 2))
+}
+
 /// Divides many numbers by one, since a 64-bit division takes hundreds of instructions on a small core.
 #[derive(Clone, Copy)]
 pub(super) struct Divisor {

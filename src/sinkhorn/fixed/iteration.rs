@@ -1,7 +1,9 @@
 //! The integer solver's outer loop. Each pass builds the plan anew from the column potentials, so
 //! rounding errors never accumulate.
 
-use super::arithmetic::{Divisor, POWER_BITS, WHOLE, exp2_negative, log2, times};
+use super::arithmetic::{
+    Divisor, MOST_ROUGH_TERMS, POWER_BITS, WHOLE, exp2_negative, log2, times, times_carrying,
+};
 use super::problem::{Problem, check_positive};
 use super::{Options, Solution};
 use crate::Error;
@@ -72,7 +74,7 @@ pub(super) struct Work<'a> {
     /// The column potentials, and their last change.
     pub(super) g: &'a mut [i64],
     pub(super) step: &'a mut [i64],
-    /// Newton's linear system. Between solves of it, `x` is spare.
+    /// Newton's linear system. Between solves of it, `leaks` and `x` are spare.
     pub(super) links: &'a mut [u32],
     pub(super) leaks: &'a mut [u32],
     pub(super) x: &'a mut [i64],
@@ -160,9 +162,23 @@ impl<'a> Work<'a> {
                 *c += times(*share, a);
             }
         }
+        if self.shares.len() > MOST_ROUGH_TERMS {
+            self.sum_columns_exactly();
+        }
         self.state.error =
             self.b.iter().zip(&*self.c).fold(0, |sum, (&b, &c)| b.abs_diff(c).saturating_add(sum));
         (self.state.passes, self.state.plan_stage) = (self.state.passes + 1, self.state.stage);
+    }
+
+    fn sum_columns_exactly(&mut self) {
+        let carries = &mut *self.leaks;
+        carries.fill(0);
+        self.c.fill(0);
+        for (shares, &a) in self.shares.rows(self.b.len()).zip(&*self.a) {
+            for (&share, (c, carry)) in shares.iter().zip(self.c.iter_mut().zip(&mut *carries)) {
+                *c += times_carrying(share, a, carry);
+            }
+        }
     }
 
     /// Sets the step, and returns 1 to take it or −1 to take it back.

@@ -4,13 +4,16 @@
 //! leak at each column for damping. Eliminating a column only ever adds to links and leaks, so no
 //! precision is lost to cancellation, and no sum can pass the total mass.
 
-use super::arithmetic::{Divisor, times};
+use super::arithmetic::{Divisor, WHOLE, times, times_carrying};
 use super::iteration::{STEP_BITS, Work};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 
 /// log₂ e, with the fraction bits of a step.
 const LOG2_E: i64 = 378_194;
 const X_LIMIT: i64 = 1 << (STEP_BITS + 12);
+/// With more columns, eliminating one passes so little to each of the others that rounding down would
+/// drop much of it. What one product drops is then carried into the next.
+const MOST_ROUGH_COLUMNS: usize = 64;
 
 impl Work<'_> {
     /// Leaves the direction in `x`, in halvings.
@@ -31,11 +34,8 @@ impl Work<'_> {
         self.links.fill(0);
         for (shares, &a) in self.shares.rows(width).zip(&*self.a) {
             for (column, (links, &share)) in self.links.rows_mut(width).zip(shares).enumerate() {
-                add_multiple(
-                    after(links, column),
-                    shares.get(column + 1..).unwrap_or_default(),
-                    times(share, a),
-                );
+                let later = shares.get(column + 1..).debug_unwrap();
+                add_multiple(after(links, column), later, times(share, a), width);
             }
         }
     }
@@ -51,10 +51,12 @@ impl Work<'_> {
                 leaks.split_off_first_mut(),
                 xs.split_off_first_mut(),
             );
+            debug_assert!(matches!(own, (Some(_), Some(_), Some(_))));
             let (Some(links), Some(&mut leak), Some(x)) = own else { return };
             let mut links = after(links, column);
             let total = links.iter().fold(u64::from(leak), |total, &link| total + u64::from(link));
             let per_total = Divisor::new(total);
+            let (mut x_carry, mut leak_carry) = (0, 0);
             for (offset, (other_links, (other_leak, other_x))) in
                 rows.rows_mut(width).zip(leaks.iter_mut().zip(xs.iter_mut())).enumerate()
             {
@@ -62,19 +64,25 @@ impl Work<'_> {
                     continue;
                 };
                 *link = per_total.share((*link).into());
-                add_multiple(after(other_links, column + 1 + offset), links, *link);
-                *other_leak += times(leak, *link);
-                *other_x += (*x * i64::from(*link)) >> 31;
+                add_multiple(after(other_links, column + 1 + offset), links, *link, width);
+                let moved = *x * i64::from(*link) + x_carry;
+                *other_x += moved >> 31;
+                if width > MOST_ROUGH_COLUMNS {
+                    x_carry = moved & i64::from(WHOLE - 1);
+                    *other_leak += times_carrying(leak, *link, &mut leak_carry);
+                } else {
+                    *other_leak += times(leak, *link);
+                }
             }
-            *x = (*x * LOG2_E).checked_div(total as i64).unwrap_or(0).clamp(-X_LIMIT, X_LIMIT);
+            *x = (*x * LOG2_E).checked_div(total as i64).debug_unwrap().clamp(-X_LIMIT, X_LIMIT);
         }
     }
 
     fn substitute(&mut self) {
         let width = self.b.len();
         for column in (0..width).rev() {
-            let links = self.links.get_mut(column * width..).unwrap_or_default();
-            let Some([x, later @ ..]) = self.x.get_mut(column..) else { return };
+            let links = self.links.get_mut(column * width..).debug_unwrap();
+            let [x, later @ ..] = self.x.get_mut(column..).debug_unwrap() else { return };
             let pull: i64 = after(links, column)
                 .iter()
                 .zip(later)
@@ -86,11 +94,17 @@ impl Work<'_> {
 }
 
 fn after(links: &mut [u32], column: usize) -> &mut [u32] {
-    links.get_mut(column + 1..).unwrap_or_default()
+    links.get_mut(column + 1..).debug_unwrap()
 }
 
-fn add_multiple(sums: &mut [u32], terms: &[u32], factor: u32) {
-    if factor > 0 {
+fn add_multiple(sums: &mut [u32], terms: &[u32], factor: u32, width: usize) {
+    debug_assert_eq!(sums.len(), terms.len());
+    if width > MOST_ROUGH_COLUMNS {
+        let mut carry = 0;
+        for (sum, &term) in sums.iter_mut().zip(terms) {
+            *sum += times_carrying(term, factor, &mut carry);
+        }
+    } else if factor > 0 {
         sums.iter_mut()
             .zip(terms)
             .filter(|(_, term)| **term > 0)

@@ -1,10 +1,10 @@
 //! Checks an integer problem before the solver changes anything.
 
 use super::FORBIDDEN;
-use super::arithmetic::{LN_2, POWER_BITS, log2};
+use super::arithmetic::{LN_2, MOST_ROUGH_TERMS, POWER_BITS, log2};
 use crate::Error;
 use crate::error::{Domain, Number, check_at_most};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::sinkhorn::check_shape;
 
 /// Inside the solver, costs and potentials have this many more fraction bits, so that even the
@@ -86,7 +86,7 @@ impl<'a> Problem<'a> {
             let column = self.matrix.rows(b.len()).filter_map(|row| row.get(index));
             column.zip(a).find_map(open).ok_or(Error::Stranded { argument: "b", index })?;
         }
-        Ok((self.cost(most).unwrap_or(0) - self.cost(least).unwrap_or(0)).abs())
+        Ok((self.cost(most).debug_unwrap() - self.cost(least).debug_unwrap()).abs())
     }
 }
 
@@ -106,8 +106,15 @@ impl<'a> Marginal<'a> {
 
     /// Writes each weight's share of the mass in Q31. Only a weight of 0 has a share of 0.
     pub(super) fn write_shares(&self, out: &mut [u32]) {
+        debug_assert_eq!(out.len(), self.weights.len());
+        let (mass, mut remainder) = (u64::from(self.mass), 0);
         for (out, &weight) in out.iter_mut().zip(self.weights) {
-            *out = ((weight as u64) << 31).checked_div(self.mass.into()).unwrap_or(0) as u32;
+            let scaled = ((weight as u64) << 31) + remainder;
+            *out = scaled.checked_div(mass).debug_unwrap() as u32;
+            // Many shares, each rounded down, would fall short of the whole.
+            if self.weights.len() > MOST_ROUGH_TERMS {
+                remainder = scaled - u64::from(*out) * mass;
+            }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Reading the integer solver's result.
 
-use super::arithmetic::times;
+use super::arithmetic::{MOST_ROUGH_TERMS, times, times_rounded};
 use super::iteration::Work;
 use crate::Error;
 use crate::error::check_len;
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 
 /// A transport plan, which stays in the solver that found it. All its numbers are Q16.16.
 #[derive(Clone, Copy, Debug)]
@@ -65,10 +65,14 @@ impl Solution<'_> {
 
     /// Each cell's share of the mass, in Q31.
     fn cells(&self) -> impl Iterator<Item = u32> {
-        let width = self.shares.len().checked_div(self.a.len()).unwrap_or(0);
+        let width = self.shares.len().checked_div(self.a.len()).debug_unwrap();
+        let is_large = self.shares.len() > MOST_ROUGH_TERMS;
+        let cell = move |share, a| {
+            if is_large { times_rounded(share, a) } else { times(share, a) }
+        };
         self.shares
             .rows(width)
             .zip(self.a)
-            .flat_map(|(row, &a)| row.iter().map(move |&share| times(share, a)))
+            .flat_map(move |(row, &a)| row.iter().map(move |&share| cell(share, a)))
     }
 }
