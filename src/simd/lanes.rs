@@ -204,6 +204,14 @@ pub(crate) fn exact_sum<V: Lanes>(a: V, b: V) -> (V, V) {
     (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
+/// One step of Kahan's summation: the new total, and what rounding lost, to add to the next term.
+/// An infinite total loses nothing, so that it does not turn into NaN.
+#[inline(always)]
+pub(crate) fn add_compensated<V: Lanes>(total: V, term: V) -> (V, V) {
+    let sum = total + term;
+    (sum, V::select(sum.is_finite(), term - (sum - total), V::zero()))
+}
+
 /// `c₀ + x·(c₁ + x·(…))`, unrolled in the source.
 macro_rules! polynomial {
     ($x:ident, $last:expr $(,)?) => { V::constant($last) };

@@ -76,11 +76,11 @@ pub(crate) use fold::{
     sum_of_squares, sum_on, total,
 };
 pub(crate) use interleave::{deinterleave, interleave};
-pub(crate) use lanes::{Lanes, Register, Vector, exact_sum, polynomial};
+pub(crate) use lanes::{Lanes, Register, Vector, add_compensated, exact_sum, polynomial};
 pub(crate) use operand::{Blend, ColumnSums, Operand, Total};
 pub(crate) use portable::Scalar;
 pub(crate) use product::{Finish, Form, Matrix, multiply};
-pub(crate) use round_trip::round_trip;
+pub(crate) use round_trip::{longest_chain, round_trip};
 pub(crate) use row_order::{join_rows, part_rows};
 pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};
 pub(crate) use threads::for_row_groups;

@@ -2,6 +2,7 @@
 
 use super::lanes::{Lanes, Register};
 use crate::Real;
+use crate::memory::DebugUnwrap;
 use crate::real::inline_always;
 
 /// How many lanes of memory a step may touch. Each method needs that many values in bounds.
@@ -76,6 +77,12 @@ pub(super) use for_each_window;
 /// An argument of a formula: a slice, a slice of flags, or one number for every position.
 pub(crate) trait Operand<T>: Copy + Sync {
     fn len(self) -> usize;
+
+    /// Whether it has a value for each of `len` positions, and none over.
+    fn has(self, len: usize) -> bool {
+        self.len() == len
+    }
+
     /// # Safety
     /// The window, placed at `at`, must end within `len`.
     unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V;
@@ -84,6 +91,7 @@ pub(crate) trait Operand<T>: Copy + Sync {
 impl<T: Real> Operand<T> for T {
     inline_always! {
         fn len(self) -> usize { usize::MAX }
+        fn has(self, _: usize) -> bool { true }
         unsafe fn read<V: Lanes<Scalar = T>>(self, _: usize, _: impl Window<V>) -> V { V::splat(self) }
     }
 }
@@ -116,7 +124,8 @@ pub(crate) struct Total<'a, T>(pub(crate) &'a [&'a [T]]);
 
 impl<T: Real> Operand<T> for Total<'_, T> {
     inline_always! {
-        fn len(self) -> usize { self.0.iter().map(|&slice| slice.len()).min().unwrap_or(0) }
+        fn len(self) -> usize { self.0.iter().map(|&slice| slice.len()).min().debug_unwrap() }
+        fn has(self, len: usize) -> bool { self.0.iter().all(|slice| slice.has(len)) }
 
         unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
             let [first, rest @ ..] = self.0 else { return V::zero() };
@@ -142,6 +151,7 @@ pub(crate) struct ColumnSums<'a, T> {
 impl<T: Real> Operand<T> for ColumnSums<'_, T> {
     inline_always! {
         fn len(self) -> usize { self.columns }
+        fn has(self, len: usize) -> bool { self.columns == len && self.values.len().is_multiple_of(len) }
 
         unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
             let (mut total, mut rest) = (V::zero(), self.values);
@@ -165,6 +175,7 @@ pub(crate) struct Blend<'a, T> {
 impl<T: Real> Operand<T> for Blend<'_, T> {
     inline_always! {
         fn len(self) -> usize { Total(self.slices).len() }
+        fn has(self, len: usize) -> bool { Total(self.slices).has(len) && self.weights.len() == self.slices.len() }
 
         unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> V {
             let mut blend = V::zero();
@@ -181,6 +192,8 @@ impl<T: Real> Operand<T> for Blend<'_, T> {
 /// A tuple of `N` operands, as long as its shortest.
 pub(crate) trait Operands<T, const N: usize>: Copy + Sync {
     fn len(self) -> usize;
+    /// Whether each operand [`has`](Operand::has) this length.
+    fn all_have(self, len: usize) -> bool;
     /// # Safety
     /// As for [`Operand::read`].
     unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> [V; N];
@@ -192,6 +205,7 @@ macro_rules! tuples {
         impl<T, $($name: Operand<T>),*> Operands<T, $count> for ($($name,)*) {
             inline_always! {
                 fn len(self) -> usize { usize::MAX$(.min(self.$field.len()))* }
+                fn all_have(self, len: usize) -> bool { true $(&& self.$field.has(len))* }
 
                 unsafe fn read<V: Lanes<Scalar = T>>(self, at: usize, window: impl Window<V>) -> [V; $count] {
                     // SAFETY: the window is within the shortest operand.

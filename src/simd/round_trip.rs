@@ -2,13 +2,19 @@
 
 use super::operand::{Operands, Whole, Window, for_each_window};
 use super::pair::Four;
-use super::{Formula, Kernel, Lanes, Scalar, Vector, run};
+use super::{Formula, Kernel, Lanes, Scalar, Vector, add_compensated, opaque, run};
 use crate::Real;
+
+/// The most terms of `matrix·x` that one lane adds up plainly. A longer row goes in parts of this
+/// many, joined by Kahan's summation, so that its rounding error does not grow with its length.
+pub(crate) const fn longest_chain<T: Real>() -> usize {
+    if T::IS_F32 { 32 } else { 256 }
+}
 
 /// Sets `y = formula(matrix·x, operands)`, then `out = matrixᵀ·y`.
 ///
 /// `matrix` has a row of `x.len()` for each value of `y`. Callers check lengths: if they disagree,
-/// nothing is written.
+/// a debug build panics, and a release build writes nothing.
 #[inline]
 pub(crate) fn round_trip<T: Real, const N: usize>(
     [out, y]: [&mut [T]; 2],
@@ -17,10 +23,11 @@ pub(crate) fn round_trip<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     formula: impl Formula<1, N>,
 ) {
-    if out.len() == x.len()
+    let fits = out.len() == x.len()
         && y.len().checked_mul(x.len()) == Some(matrix.len())
-        && operands.len() >= y.len()
-    {
+        && operands.len() >= y.len();
+    debug_assert!(fits && operands.all_have(y.len()));
+    if fits {
         out.fill(T::ZERO);
         run(RoundTrip { out, y, matrix, x, operands, formula });
     }
@@ -72,15 +79,32 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_,
         &mut self,
         row: usize,
     ) {
+        debug_assert!(row + ROWS <= self.y.len());
         let (len, x, out) = (self.x.len(), self.x.as_ptr(), self.out.as_mut_ptr());
         // SAFETY: `round_trip` has checked the lengths, and each window ends within a row.
         unsafe {
             let (rows, y) = (self.matrix.as_ptr().add(row * len), self.y.as_mut_ptr().add(row));
-            let mut sums = [V::zero(); 8];
-            for_each_window!(len, |at, window| {
-                let x: V = window.read(x.add(at));
-                unroll!(i < ROWS => sums[i] = x.mul_add(window.read(rows.add(i * len + at)), sums[i]));
-            });
+            let (mut sums, mut start) = ([V::zero(); 8], 0);
+            let part = longest_chain::<T>() * V::WIDTH;
+            if len > part {
+                // Each part starts from what rounding took from the total of those before it.
+                let mut totals = [V::zero(); ROWS];
+                while len - start > part {
+                    add_products::<V, ROWS>(
+                        &mut sums,
+                        rows.add(start),
+                        len,
+                        x.add(start),
+                        opaque(part),
+                    );
+                    unroll!(i < ROWS => (totals[i], sums[i]) = add_compensated(totals[i], sums[i]));
+                    start += part;
+                }
+                add_products::<V, ROWS>(&mut sums, rows.add(start), len, x.add(start), len - start);
+                unroll!(i < ROWS => sums[i] = totals[i] + sums[i]);
+            } else {
+                add_products::<V, ROWS>(&mut sums, rows, len, x, len);
+            }
             unroll!(part < ROWS / Y::WIDTH => {
                 let first = part % 2 * 4;
                 let dots = V::sum_each([sums[first], sums[first + 1], sums[first + 2], sums[first + 3]]);
@@ -91,7 +115,7 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_,
             let mut factors = [V::zero(); ROWS];
             unroll!(i < ROWS => factors[i] = V::splat(*y.add(i)));
             for_each_window!(len, |at, window| {
-                // Summing the group apart keeps rounding errors from growing with the number of rows.
+                // Summing the group apart rounds `out` once for the group, not once for each row.
                 let mut sum = factors[0] * window.read(rows.add(at));
                 unroll!(i < ROWS => if i > 0 {
                     sum = factors[i].mul_add(window.read(rows.add(i * len + at)), sum);
@@ -100,4 +124,23 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_,
             });
         }
     }
+}
+
+/// Adds the products of `x` with each of `ROWS` rows, which start `stride` apart, to that row's sum.
+///
+/// # Safety
+/// `count` values of `x` and of each row must be readable.
+#[inline(always)]
+unsafe fn add_products<V: Vector, const ROWS: usize>(
+    sums: &mut [V; 8],
+    rows: *const V::Scalar,
+    stride: usize,
+    x: *const V::Scalar,
+    count: usize,
+) {
+    // SAFETY: each window ends within `count`.
+    for_each_window!(count, |at, window| unsafe {
+        let x: V = window.read(x.add(at));
+        unroll!(i < ROWS => sums[i] = x.mul_add(window.read(rows.add(i * stride + at)), sums[i]));
+    });
 }

@@ -1,19 +1,21 @@
 //! The solver's outer loop: stages of falling ε, and the choice of what each pass does.
 
-use super::kernel::PLAIN_SPAN;
 use super::problem::{CostRange, Problem};
+use super::start::first_unit;
 use super::work::{Pass, State, Work};
-use super::{Options, Solution};
+use super::{DEFAULT_PASSES, Options, Solution};
 use crate::error::{Domain, Number, check_at_least};
 use crate::math::lanewise::exp;
-use crate::simd::{self, formula};
+use crate::memory::Rows;
+use crate::simd::{self, add_compensated, formula};
 use crate::{Error, Real, memory};
 
-/// The first ε ignores costs beyond this many ε above the least, which usually stand for "never".
-const WIDEST_SPAN: f64 = 1_000.0;
-const STAGE_TOLERANCE: f64 = 1e-2;
+/// A warm start that has not converged in this many passes gives way to a cold one.
+const WARM_PASSES: u32 = 1_000;
 /// Above this error, textbook steps do better than Newton's.
 const NEWTON_BELOW: f64 = 0.1;
+/// The most rows that a column's sum adds up plainly.
+const BAND: usize = 128;
 
 /// How far `v / b` may move from 1 before it is absorbed into the potentials, as a logarithm and not.
 pub(super) fn scaling_range<T: Real>() -> (T, T) {
@@ -27,33 +29,34 @@ impl<'a, T: Real> Work<'a, T> {
         options: &Options,
     ) -> Result<Solution<'a, T>, Error> {
         let target = self.target(options)?;
-        let warm = options.warm_start && self.state.shape[1] == self.b.len();
-        let mut unit = T::of(0.5) * problem.epsilon;
-        if warm {
-            self.step_plainly();
-            self.absorb();
-            // A call that ran out of passes may have stopped at an earlier stage.
-            let sharpen = if self.state.next == Pass::Sharpen { T::of(0.25) } else { T::ONE };
-            unit *= (self.state.unit * sharpen / self.state.final_unit).at_least(T::ONE);
-        } else {
-            let span = (T::of(0.5) * problem.costs.high - T::of(0.5) * problem.costs.low) / unit;
-            let mut span = span.at_most(T::of(WIDEST_SPAN));
-            while span > T::of(PLAIN_SPAN) {
-                (unit, span) = (unit * T::of(4.0), span * T::of(0.25));
+        let Options { max_passes, warm_start, .. } = *options;
+        // A caller who lowers the cap has a deadline, and will call again. Others want an answer.
+        let has_deadline = max_passes < DEFAULT_PASSES;
+        let hurry = warm_start && has_deadline;
+        let mut wasted = 0;
+        if warm_start && self.state.shape[1] == self.b.len() && self.start_warm(problem) {
+            let last_pass = if has_deadline { max_passes } else { WARM_PASSES };
+            match self.run_from_start(problem.matrix, target, last_pass, hurry) {
+                Err(_) if !has_deadline => wasted = self.state.passes,
+                outcome => return outcome.map(|()| self.into_solution()),
             }
         }
-        self.start(problem, unit, warm)?;
-        memory::copy(self.v, self.b);
-        self.evaluate();
-        self.choose_next(target);
-        self.run(problem.matrix, target, options.max_passes, options.warm_start)
+        self.start_cold(problem, first_unit(problem))?;
+        self.state.passes = wasted;
+        self.run_from_start(problem.matrix, target, max_passes.saturating_add(wasted), hurry)?;
+        Ok(self.into_solution())
     }
 
-    pub(super) fn resume(self, matrix: &[T], options: &Options) -> Result<Solution<'a, T>, Error> {
+    pub(super) fn resume(
+        mut self,
+        matrix: &[T],
+        options: &Options,
+    ) -> Result<Solution<'a, T>, Error> {
         let target = self.target(options)?;
         CostRange::new(self.state.form, matrix)?;
         let last_pass = self.state.passes.saturating_add(options.max_passes);
-        self.run(matrix, target, last_pass, false)
+        self.run(matrix, target, last_pass, false)?;
+        Ok(self.into_solution())
     }
 
     pub(super) fn iterate(
@@ -62,7 +65,7 @@ impl<'a, T: Real> Work<'a, T> {
         iterations: u32,
     ) -> Result<Solution<'a, T>, Error> {
         check_at_least("iterations", iterations as usize, 1)?;
-        self.start(problem, T::of(0.5) * problem.epsilon, false)?;
+        self.start_cold(problem, T::of(0.5) * problem.epsilon)?;
         simd::map_costly(
             self.v,
             (&*self.b, &*self.g_high, self.state.unit),
@@ -87,40 +90,32 @@ impl<'a, T: Real> Work<'a, T> {
         let tolerance = options.tolerance.unwrap_or(if T::IS_F32 { 1e-5 } else { 1e-9 });
         Domain::Positive.check("tolerance", tolerance)?;
         let tolerance = T::from_f32(tolerance);
-        let rounding = T::from_count(8 + self.a.len() / 8) * T::EPSILON;
+        // Each addition in a plain sum may lose half an `EPSILON`. Rows are added four at a time.
+        let additions = self.b.len().min(simd::longest_chain::<T>()) + self.a.len().min(BAND) / 4;
+        let rounding = T::from_count(6 + additions / 2) * T::EPSILON;
         Ok((tolerance * T::of(0.999) - rounding).at_least(T::of(0.5) * tolerance))
     }
 
-    fn start(&mut self, problem: &Problem<'_, T>, unit: T, warm: bool) -> Result<(), Error> {
-        *self.state = State {
-            form: problem.form,
-            mass: problem.a.mass,
-            unit,
-            final_unit: T::of(0.5) * problem.epsilon,
-            ceiling: T::of(0.5) * problem.costs.high,
-            stage_tolerance: T::of(STAGE_TOLERANCE),
-            ..State::EMPTY
-        };
-        problem.a.write_shares(self.a);
-        problem.b.write_shares(self.b);
-        self.first_kernel(problem, warm)?;
-        self.state.shape = [self.a.len(), self.b.len()];
-        Ok(())
-    }
-
-    /// Takes passes until the error meets `target`. If the next call will be a warm start, which
-    /// cannot finish a search for Newton's direction, `hurry` ends that search in time to use it.
-    fn run(
-        mut self,
+    fn run_from_start(
+        &mut self,
         matrix: &[T],
         target: T,
         last_pass: u32,
         hurry: bool,
-    ) -> Result<Solution<'a, T>, Error> {
+    ) -> Result<(), Error> {
+        memory::copy(self.v, self.b);
+        self.evaluate();
+        self.choose_next(target);
+        self.run(matrix, target, last_pass, hurry)
+    }
+
+    /// Takes passes until the error meets `target`. If the next call will be a warm start, which
+    /// cannot finish a search for Newton's direction, `hurry` ends that search in time to use it.
+    fn run(&mut self, matrix: &[T], target: T, last_pass: u32, hurry: bool) -> Result<(), Error> {
         loop {
             let State { error, passes, unit, final_unit, next, .. } = *self.state;
             if error <= target && unit == final_unit {
-                return Ok(self.into_solution());
+                return Ok(());
             }
             if passes >= last_pass {
                 return Err(Error::NotConverged { passes, residual: Number::new(error) });
@@ -130,6 +125,14 @@ impl<'a, T: Real> Work<'a, T> {
                 Pass::Conjugate if left > 1 => self.conjugate_step(target, left == 2),
                 Pass::Trial => {
                     if self.try_direction() {
+                        self.choose_next(target);
+                    }
+                }
+                Pass::Leap => {
+                    self.leap(matrix);
+                    self.check_feasible(target)?;
+                    self.evaluate();
+                    if self.has_landed() {
                         self.choose_next(target);
                     }
                 }
@@ -167,13 +170,18 @@ impl<'a, T: Real> Work<'a, T> {
             return Ok(());
         }
         // Potentials that keep outrunning the scalings have far to go, and go faster at a larger ε.
+        // Beyond the costs' span, a larger ε gives much the same kernel, and would only undo progress.
         state.overruns += 1;
-        if state.overruns > 2 + state.retreats && state.unit < T::MAX * T::of(1e-6) {
+        if state.overruns > 2 + state.retreats && state.unit < state.span && state.has_room() {
             state.stage_tolerance = state.stage_tolerance.at_most(T::of(0.25) * state.error);
             (state.unit, state.overruns, state.retreats) =
                 (state.unit * T::of(16.0), 0, state.retreats + 1);
         }
         self.rebuild(matrix);
+        self.check_feasible(target)
+    }
+
+    fn check_feasible(&mut self, target: T) -> Result<(), Error> {
         if self.proves_infeasible(target.at_least(T::of(64.0) * T::EPSILON)) {
             self.state.shape = [0; 2];
             return Err(Error::Infeasible);
@@ -192,13 +200,22 @@ impl<'a, T: Real> Work<'a, T> {
     pub(super) fn scale_rows(&mut self) {
         self.state.passes = self.state.passes.saturating_add(1);
         let scaling = formula!(|[sum], a| [V::select(V::zero().lt(a), a / sum, a)]);
-        simd::round_trip(
-            [self.column_result, self.row_result],
-            self.kernel,
-            self.probe,
-            (&*self.a,),
-            scaling,
-        );
+        let bands = self.kernel.rows(BAND.saturating_mul(self.b.len())).zip(self.a.rows(BAND));
+        for (index, ((band, a), u)) in bands.zip(self.row_result.rows_mut(BAND)).enumerate() {
+            // Later bands join the first by Kahan's summation. No search is using `p` or `r` now.
+            let sums = if index == 0 { &mut *self.column_result } else { &mut *self.p };
+            simd::round_trip([sums, u], band, self.probe, (a,), scaling);
+            if index == 1 {
+                self.r.fill(T::ZERO);
+            }
+            if index > 0 {
+                simd::sweep(
+                    [&mut *self.column_result, &mut *self.r],
+                    (&*self.p,),
+                    formula!(|[total, lost], sum| add_compensated(total, sum + lost).into()),
+                );
+            }
+        }
     }
 
     /// Takes what [`scale_rows`](Self::scale_rows) found as the plan.
@@ -213,7 +230,7 @@ impl<'a, T: Real> Work<'a, T> {
     }
 
     /// Makes the columns meet `b`. One whose kernel has underflowed is raised a long way.
-    fn step_plainly(&mut self) {
+    pub(super) fn step_plainly(&mut self) {
         simd::map(
             self.v,
             (&*self.b, &*self.inflow),

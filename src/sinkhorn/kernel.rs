@@ -4,34 +4,17 @@ use super::problem::{CostRange, Form, Problem};
 use super::work::Work;
 use crate::math::lanewise::{exp, ln};
 use crate::memory::Rows;
-use crate::simd::{self, Kernel, Vector, exact_sum, formula, largest_on, sweep_on};
-use crate::{Error, Real, memory};
+use crate::simd::{self, Kernel, Lanes, Vector, exact_sum, formula, largest_on, sweep_on};
+use crate::{Real, memory};
 
 /// Costs that span at most this many ε need no potentials.
 pub(super) const PLAIN_SPAN: f64 = 30.0;
 
 impl<T: Real> Work<'_, T> {
-    /// Sets the potentials, then builds the first kernel. A `warm` start keeps those of the columns.
-    pub(super) fn first_kernel(
-        &mut self,
-        problem: &Problem<'_, T>,
-        warm: bool,
-    ) -> Result<(), Error> {
-        let (CostRange { low, high, has_gaps, peak }, unit, half) =
+    /// Builds the kernel for column potentials of 0, and costs that span at most [`PLAIN_SPAN`].
+    pub(super) fn plain_kernel(&mut self, problem: &Problem<'_, T>) {
+        let (CostRange { low, peak, .. }, unit, half) =
             (problem.costs, self.state.unit, T::of(0.5));
-        if !warm {
-            self.g_high.fill(T::ZERO);
-            self.g_low.fill(T::ZERO);
-        }
-        if warm || has_gaps || half * high - half * low > T::of(PLAIN_SPAN) * unit {
-            self.load_costs(problem.matrix);
-            simd::run(Anchor {
-                work: self,
-                slack: if warm { T::of(PLAIN_SPAN) * unit } else { T::ZERO },
-            })?;
-            self.exponentiate();
-            return Ok(());
-        }
         self.f.fill(half * low);
         if problem.form == Form::Kernel && unit == half {
             simd::map(self.kernel, (problem.matrix, peak), formula!(|entry, peak| entry / peak));
@@ -46,7 +29,6 @@ impl<T: Real> Work<'_, T> {
                 formula!(|cost, f, scale| exp(cost.mul_add(V::constant(-0.5), f) * scale)),
             );
         }
-        Ok(())
     }
 
     /// Moves `v / b` into `g`, so that `v` may start again from `b`.
@@ -54,16 +36,21 @@ impl<T: Real> Work<'_, T> {
         simd::sweep_costly(
             [&mut *self.g_high, &mut *self.g_low],
             (&*self.v, &*self.b, self.state.unit),
-            formula!(|[high, low], v, b, unit| {
-                let (sum, lost) = exact_sum(high, (ln(v) - ln(b)).mul_add(unit, low));
-                // Beside a larger low part, small costs would be rounded away, and the plan be wrong.
-                let most = unit * V::either(1e3, 1e6);
-                let used = V::zero().lt(b);
-                [
-                    V::select(used, sum, V::constant(f64::NEG_INFINITY)),
-                    V::select(used, lost.at_least(-most).at_most(most), V::zero()),
-                ]
-            }),
+            formula!(|[high, low], v, b, unit| raised([high, low], ln(v) - ln(b), b, unit)),
+        );
+    }
+
+    /// Moves `g` as far as a step of `fraction·x` in `ln v` would.
+    pub(super) fn move_potentials(&mut self, fraction: T) {
+        simd::sweep_costly(
+            [&mut *self.g_high, &mut *self.g_low],
+            (&*self.x, fraction, &*self.b, self.state.unit),
+            formula!(|[high, low], x, fraction, b, unit| raised(
+                [high, low],
+                x * fraction,
+                b,
+                unit
+            )),
         );
     }
 
@@ -92,7 +79,7 @@ impl<T: Real> Work<'_, T> {
     }
 
     /// Fills the kernel's buffer with half of each cost.
-    fn load_costs(&mut self, matrix: &[T]) {
+    pub(super) fn load_costs(&mut self, matrix: &[T]) {
         match self.state.form {
             Form::Cost => {
                 simd::map(self.kernel, (matrix,), formula!(|cost| cost * V::constant(0.5)))
@@ -106,7 +93,7 @@ impl<T: Real> Work<'_, T> {
     }
 
     /// Turns loaded costs into the kernel, with `f` such that each row's largest entry is 1.
-    fn exponentiate(&mut self) {
+    pub(super) fn exponentiate(&mut self) {
         simd::run(Reduce(self));
         simd::sweep_costly(
             [&mut *self.kernel],
@@ -121,60 +108,23 @@ impl<T: Real> Work<'_, T> {
     }
 }
 
+/// The two parts of `g + steps·unit`, or −∞ in a column whose weight `b` is 0.
+#[inline(always)]
+fn raised<V: Lanes>([high, low]: [V; 2], steps: V, b: V, unit: V) -> [V; 2] {
+    let (sum, lost) = exact_sum(high, steps.mul_add(unit, low));
+    // Beside a larger low part, small costs would be rounded away, and the plan be wrong.
+    let most = unit * V::either(1e3, 1e6);
+    let used = V::zero().lt(b);
+    [
+        V::select(used, sum, V::constant(f64::NEG_INFINITY)),
+        V::select(used, lost.at_least(-most).at_most(most), V::zero()),
+    ]
+}
+
 /// `max(g − cost)` over a row of loaded costs.
 #[inline(always)]
-fn best_gain<V: Vector>(row: &[V::Scalar], g: &[V::Scalar]) -> V::Scalar {
+pub(super) fn best_gain<V: Vector>(row: &[V::Scalar], g: &[V::Scalar]) -> V::Scalar {
     largest_on::<V, 2>((row, g), formula!(|[most], cost, g| [(g - cost).at_least(most)]))
-}
-
-/// Raises each column's potential that is more than `slack` below being some row's best choice.
-/// Finds the rows and columns that have weight and nowhere to send it.
-struct Anchor<'w, 'a, T> {
-    work: &'w mut Work<'a, T>,
-    slack: T,
-}
-
-impl<T: Real> Kernel<T> for Anchor<'_, '_, T> {
-    type Output = Result<(), Error>;
-
-    #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) -> Result<(), Error> {
-        let Work { kernel, a, b, g_high, g_low, x: highest, .. } = self.work;
-        for (g, &b) in g_high.iter_mut().zip(&**b) {
-            *g = if b == T::ZERO {
-                -T::INFINITY
-            } else if g.is_finite() {
-                *g
-            } else {
-                T::ZERO
-            };
-        }
-        highest.fill(T::INFINITY);
-        for (index, (row, _)) in
-            kernel.rows(b.len()).zip(&**a).enumerate().filter(|(_, (_, a))| **a > T::ZERO)
-        {
-            let best = best_gain::<V>(row, g_high);
-            if best == -T::INFINITY {
-                return Err(Error::Stranded { argument: "a", index });
-            }
-            sweep_on::<V, 1, 2>(
-                [highest],
-                (row, best),
-                formula!(|[highest], cost, best| [(cost + best).at_most(highest)]),
-            );
-        }
-        for (index, ((high, low), (&highest, &b))) in
-            g_high.iter_mut().zip(g_low.iter_mut()).zip(highest.iter().zip(&**b)).enumerate()
-        {
-            if b > T::ZERO && highest == T::INFINITY {
-                return Err(Error::Stranded { argument: "b", index });
-            }
-            if b > T::ZERO && !(highest - *high <= self.slack && low.is_finite()) {
-                (*high, *low) = (highest, T::ZERO);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Turns loaded costs into `f + g − cost`, which is 0 at best in each row. It is not a number, or −∞,

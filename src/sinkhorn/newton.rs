@@ -16,7 +16,7 @@ const FORCING: f64 = 0.15;
 /// The least bound on a step in any `ln v`. It doubles while steps at the bound succeed.
 const RADIUS: f64 = 3.0;
 /// Over a step this short, the curvature changes too little for it to fail.
-const SAFE_STEP: f64 = 0.1;
+pub(super) const SAFE_STEP: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 pub(super) struct Newton<T> {
@@ -45,6 +45,14 @@ impl<T: Real> Newton<T> {
 #[inline(always)]
 fn precondition<V: Lanes>(r: V, v: V, inflow: V) -> V {
     r / (v * inflow).at_least(V::either(1e-30, 1e-200))
+}
+
+/// `Σ x·(b − c)`: the semi-dual's slope along `x`.
+pub(super) fn slope<T: Real>(x: &[T], b: &[T], v: &[T], inflow: &[T]) -> T {
+    simd::sum(
+        (x, b, v, inflow),
+        formula!(|[sum], x, b, v, inflow| [x.mul_add(b - v * inflow, sum)]),
+    )
 }
 
 impl<T: Real> Work<'_, T> {
@@ -124,10 +132,18 @@ impl<T: Real> Work<'_, T> {
         newton.radius = newton.radius.at_least(T::of(RADIUS));
         newton.reach = size.at_most(newton.radius);
         newton.fraction = newton.reach / size;
-        self.state.next = if Domain::Positive.contains(size) { Pass::Trial } else { Pass::Plain };
+        let Newton { fraction, reach, .. } = *newton;
+        if !Domain::Positive.contains(size) {
+            self.state.next = Pass::Plain;
+        } else if self.must_leap() {
+            self.begin_leap(fraction, reach);
+        } else {
+            self.state.next = Pass::Trial;
+        }
     }
 
     /// One pass. Returns whether the step was taken; if not, the next pass tries a shorter one.
+    #[must_use]
     pub(super) fn try_direction(&mut self) -> bool {
         let Newton { fraction, reach, radius, .. } = self.state.newton;
         simd::map_costly(
@@ -155,8 +171,7 @@ impl<T: Real> Work<'_, T> {
 
     fn has_climbed(&self, fraction: T) -> bool {
         // On a concave function, still rising at the end of the step is proof enough.
-        let slope = formula!(|[sum], x, b, v, inflow| [x.mul_add(b - v * inflow, sum)]);
-        if simd::sum((&*self.x, &*self.b, &*self.probe, &*self.column_result), slope) >= T::ZERO {
+        if slope(self.x, self.b, self.probe, self.column_result) >= T::ZERO {
             return true;
         }
         let by_rows =

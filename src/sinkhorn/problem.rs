@@ -1,7 +1,9 @@
 //! Checks a problem before the solver changes anything.
 
 use super::check_shape;
+use super::long_sum::sum_in_parts;
 use crate::error::{Domain, Number};
+use crate::memory::DebugUnwrap;
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
@@ -74,8 +76,10 @@ impl<'a, T: Real> Marginal<'a, T> {
             Domain::NonNegative.check_all(name, weights)?;
         }
         Domain::Positive.check(sum_name, peak)?;
-        let peaks =
-            simd::sum((weights, peak), formula!(|[sum], weight, peak| [sum + weight / peak]));
+        let add = formula!(|[sum], weight, peak| [sum + weight / peak]);
+        let peaks = sum_in_parts(weights.len(), |part| {
+            simd::sum((weights.get(part).debug_unwrap(), peak), add)
+        });
         Ok(Self { weights, mass: Mass { peak, peaks } })
     }
 
@@ -128,6 +132,11 @@ impl<T: Real> CostRange<T> {
             formula!(|[most], entry| [V::select(V::zero().lt(entry), -entry, most).at_least(most)]);
         let least = if has_gaps { -simd::largest((matrix,), positive) } else { least };
         Ok(Self { low: -peak.ln(), high: -least.ln(), has_gaps, peak })
+    }
+
+    /// Half of `high − low`, which cannot overflow.
+    pub(super) fn half_span(self) -> T {
+        T::of(0.5) * self.high - T::of(0.5) * self.low
     }
 }
 

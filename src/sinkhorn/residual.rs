@@ -1,8 +1,9 @@
 //! How far a scaled kernel is from its marginals.
 
+use super::long_sum::sum_in_parts;
 use crate::error::{check_len, volume};
-use crate::memory::Rows;
-use crate::simd::{self, formula};
+use crate::memory::{DebugUnwrap, Rows};
+use crate::simd::{self, add_compensated, formula};
 use crate::{Error, Real};
 
 /// The L1 distance from the row sums of `diag(u)·kernel·diag(v)` to `a`, as a share of `a`'s sum if
@@ -12,7 +13,11 @@ pub fn row_residual<T: Real>(kernel: &[T], u: &[T], v: &[T], a: &[T]) -> Result<
     check_len("a", a, u.len())?;
     let (mut rows, mut distance) = (kernel, T::ZERO);
     for (&u, &a) in u.iter().zip(a) {
-        distance += (u * simd::dot(rows.split_off(..v.len()).unwrap_or_default(), v) - a).abs();
+        let row = rows.split_off(..v.len()).debug_unwrap();
+        let sum = sum_in_parts(v.len(), |part| {
+            simd::dot(row.get(part.clone()).debug_unwrap(), v.get(part).debug_unwrap())
+        });
+        distance += (u * sum - a).abs();
     }
     Ok(share_of(distance, a))
 }
@@ -24,17 +29,20 @@ pub fn column_residual<T: Real>(kernel: &[T], u: &[T], v: &[T], b: &[T]) -> Resu
     check_len("b", b, v.len())?;
     let mut distance = T::ZERO;
     for (group, (scalings, b)) in v.rows(GROUP).zip(b.rows(GROUP)).enumerate() {
-        let mut sums = [T::ZERO; GROUP];
+        let mut buffers = [[T::ZERO; GROUP]; 2];
+        let [sums, lost] = buffers.each_mut().map(|all| all.get_mut(..b.len()).debug_unwrap());
+        let columns = group * GROUP..group * GROUP + b.len();
         for (row, &u) in kernel.rows(v.len()).zip(u) {
-            let entries = row.get(group * GROUP..).unwrap_or_default();
             simd::sweep(
-                [&mut sums[..]],
-                (entries, u),
-                formula!(|[sum], entry, u| [entry.mul_add(u, sum)]),
+                [&mut *sums, &mut *lost],
+                (row.get(columns.clone()).debug_unwrap(), u),
+                formula!(
+                    |[sum, lost], entry, u| add_compensated(sum, entry.mul_add(u, lost)).into()
+                ),
             );
         }
         distance += simd::sum(
-            (&sums[..], scalings, b),
+            (&*sums, scalings, b),
             formula!(|[total], sum, v, b| [total + (sum * v - b).abs()]),
         );
     }

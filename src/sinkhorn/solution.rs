@@ -1,5 +1,6 @@
 //! Reading a solver's result.
 
+use super::long_sum::long_sum;
 use super::problem::Mass;
 use super::work::Work;
 use super::{column_residual, row_residual};
@@ -54,7 +55,7 @@ impl<T: Real> Solution<'_, T> {
 
     /// `Σ plan·cost`, where a pair without mass costs nothing, even at an infinite price.
     pub fn transport_cost(&self, cost: &[T]) -> Result<T, Error> {
-        Ok(self.costs(cost)?.fold(T::ZERO, |total, cost| total + cost))
+        Ok(long_sum(self.costs(cost)?))
     }
 
     /// Writes each row's part of the [transport cost](Self::transport_cost).

@@ -4,6 +4,7 @@
 //! `g` take up what the scalings `u` and `v` could not hold. Costs are halved, so that no difference
 //! of two overflows.
 
+use super::leap::Leap;
 use super::newton::Newton;
 use super::problem::{Form, Mass};
 use crate::Real;
@@ -22,6 +23,8 @@ pub(super) enum Pass {
     Conjugate,
     /// A step along that direction.
     Trial,
+    /// A step along it that goes into the potentials, and so may be longer.
+    Leap,
 }
 
 /// Everything but the buffers. `EMPTY` is all zero bits, so that a `static` solver lands in `.bss`.
@@ -35,6 +38,8 @@ pub(super) struct State<T> {
     pub(super) final_unit: T,
     /// Half of the greatest finite cost.
     pub(super) ceiling: T,
+    /// Half of the greatest finite cost minus the least.
+    pub(super) span: T,
     /// The error at which a stage before the last is done.
     pub(super) stage_tolerance: T,
     /// How often this stage has outrun its scalings, and how often ε was raised for that.
@@ -45,6 +50,7 @@ pub(super) struct State<T> {
     pub(super) passes: u32,
     pub(super) next: Pass,
     pub(super) newton: Newton<T>,
+    pub(super) leap: Leap<T>,
 }
 
 impl<T: Real> State<T> {
@@ -55,6 +61,7 @@ impl<T: Real> State<T> {
         unit: T::ZERO,
         final_unit: T::ZERO,
         ceiling: T::ZERO,
+        span: T::ZERO,
         stage_tolerance: T::ZERO,
         overruns: 0,
         retreats: 0,
@@ -62,7 +69,13 @@ impl<T: Real> State<T> {
         passes: 0,
         next: Pass::Plain,
         newton: Newton::EMPTY,
+        leap: Leap::EMPTY,
     };
+
+    /// Whether ε can be multiplied, by a leap or a retreat, with no risk of overflow.
+    pub(super) fn has_room(&self) -> bool {
+        self.unit < T::MAX * T::of(1e-6)
+    }
 }
 
 pub(super) struct Work<'a, T> {

@@ -29,5 +29,6 @@ mod losses;
 mod optimizers;
 mod returns;
 mod same_bits;
+mod sinkhorn;
 mod softmax;
 mod support;

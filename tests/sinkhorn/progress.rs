@@ -11,6 +11,9 @@ use crate::{INF, Solver, checked_plan, in_both_precisions, plan_of, solve, toler
 in_both_precisions!(
     resuming_changes_no_bit,
     warm_starts_save_passes_and_survive_a_cap,
+    a_warm_start_converges_wherever_a_cold_one_does,
+    capped_warm_starts_get_over_an_unrelated_problem,
+    leaps_can_be_resumed,
     epsilon_starts_within_the_span_and_falls_by_four,
     an_unfinished_plan_has_the_form_of_its_own_epsilon,
     passes_stay_within_their_budgets,
@@ -64,6 +67,74 @@ fn warm_starts_save_passes_and_survive_a_cap<T: Number>() {
         );
     }
     assert!(2 * warm_passes < cold_passes, "{warm_passes} against {cold_passes}");
+}
+
+fn a_warm_start_converges_wherever_a_cold_one_does<T: Number>() {
+    let (mut solver, mut rng, mut compared) = (Solver::<T>::new(), rng(12), 0);
+    let (cold, warm) = (Options::default(), Options { warm_start: true, ..Options::default() });
+    for round in 0..1_000 {
+        let [before, problem] =
+            [(); 2].map(|()| Problem::with_huge_costs(2 + round % 7, 1e9, &mut rng));
+        let Ok(passes) = solve(&mut solver, &problem, &cold).map(|solution| solution.passes())
+        else {
+            continue;
+        };
+        let earlier = solve(&mut solver, &before, &cold);
+        assert!(matches!(earlier, Ok(_) | Err(Error::NotConverged { .. })));
+        let solution = solve(&mut solver, &problem, &warm)
+            .unwrap_or_else(|error| panic!("{error}: {problem:?} after {before:?}"));
+        assert!(solution.passes() <= 1_000 + passes);
+        assert!(
+            problem.marginal_error(&plan_of(&solution, problem.cost.len())) <= tolerance::<T>()
+        );
+        compared += 1;
+    }
+    assert!(compared >= 990, "{compared}");
+}
+
+fn capped_warm_starts_get_over_an_unrelated_problem<T: Number>() {
+    let (mut solver, mut rng) = (Solver::<T>::new(), rng(13));
+    let tick = Options { warm_start: true, max_passes: 12, tolerance: None };
+    for round in 0..500 {
+        let before = Problem::with_huge_costs(2 + round % 7, 1e9, &mut rng);
+        let earlier = solve(&mut solver, &before, &Options::default());
+        assert!(matches!(earlier, Ok(_) | Err(Error::NotConverged { .. })));
+        let problem = Problem::with_columns(before.b.len(), &mut rng);
+        let converges = (0..400).any(|_| match solve(&mut solver, &problem, &tick) {
+            Ok(solution) => {
+                assert!(solution.passes() <= tick.max_passes);
+                true
+            }
+            Err(error) => {
+                assert!(matches!(error, Error::NotConverged { passes: 12, .. }), "{error}");
+                false
+            }
+        });
+        assert!(converges, "{problem:?} after {before:?}");
+    }
+}
+
+/// In each of these patterns, only the diagonal can carry mass, whatever the costs.
+fn leaps_can_be_resumed<T: Number>() {
+    const N: usize = 48;
+    let (mut solver, mut rng) = (Solver::<T>::new(), rng(14));
+    let one = Options { max_passes: 1, ..Options::default() };
+    for (open, epsilon) in
+        [(0..=47, 1.0), (-47..=0, 1.0), (0..=1, 1.0), (0..=47, 0.01), (-1..=0, 0.01)]
+    {
+        let is_open = |at: usize| open.contains(&((at % N) as i32 - (at / N) as i32));
+        let cost = (0..N * N).map(|at| if is_open(at) { rng.random() } else { INF }).collect();
+        let problem = Problem { cost, a: vec![1.0; N], b: vec![1.0; N], epsilon };
+        let (plan, cost) = (checked_plan::<T>(&problem), narrow::<T>(&problem.cost));
+        assert!(plan.iter().step_by(N + 1).all(|cell| cell + N as f64 * tolerance::<T>() >= 1.0));
+
+        let mut result = solve(&mut solver, &problem, &one).map(drop);
+        while let Err(Error::NotConverged { passes, .. }) = result {
+            assert!(passes < 2_000, "{open:?} at {epsilon}");
+            result = solver.resume(&cost, &one).map(drop);
+        }
+        assert_eq!(plan_of(&solver.solution().unwrap(), N * N), plan);
+    }
 }
 
 fn epsilon_starts_within_the_span_and_falls_by_four<T: Number>() {
