@@ -7,19 +7,51 @@ use super::matrix::View;
 use super::pack::{Packed, pack};
 use super::{Finish, Product, opaque};
 use crate::Real;
-use crate::simd::dispatch::Lanewise;
+use crate::memory::DebugUnwrap;
+use crate::simd::dispatch::{Backend, Lanewise};
 use crate::simd::lanes::{Lanes, Register};
 use crate::simd::operand::{First, Whole, Window};
 use crate::simd::pair::{Halves, Pair};
+use crate::simd::wide;
 
-/// Reads `b` where it lies. Needs `b.across == 1`, and at least a register of columns.
-pub(super) struct Direct<'a, T>(pub(super) &'a Product<'a, T>);
+/// Reads `b` where it lies.
+///
+/// # Safety
+/// `b` must have contiguous rows, and the columns must fill `backend`'s widest register.
+#[inline(always)]
+pub(super) unsafe fn direct<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 && product.columns >= backend.widest::<T>());
+    backend.run_lanewise(Direct(product));
+}
 
-/// Copies `b` a panel at a time into aligned, contiguous rows. Needs at least a register of columns.
-pub(super) struct Packing<'a, T>(pub(super) &'a Product<'a, T>);
+/// Copies `b` a panel at a time into aligned, contiguous rows.
+///
+/// # Safety
+/// `b` must have contiguous rows or columns, `backend` must have vectors, and the columns must fill
+/// its widest register.
+#[inline(always)]
+pub(super) unsafe fn packing<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 || product.b.down == 1);
+    debug_assert!(backend.native.is_some() && product.columns >= backend.widest::<T>());
+    backend.run_lanewise(Packing(product));
+}
 
-/// Covers the columns with part of one register. Needs `b.across == 1`, and fewer columns than it holds.
-pub(super) struct Masked<'a, T>(pub(super) &'a Product<'a, T>);
+/// Covers the columns with part of one wide register.
+///
+/// # Safety
+/// `b` must have contiguous rows, and the columns must fit in that register.
+#[inline(always)]
+pub(super) unsafe fn masked<T: Real>(product: &Product<'_, T>, token: wide::Token) {
+    debug_assert!(
+        product.b.across == 1
+            && (1..=wide::Token::BYTES).contains(&(product.columns * size_of::<T>()))
+    );
+    token.run_lanewise(Masked(product));
+}
+
+struct Direct<'a, T>(&'a Product<'a, T>);
+struct Packing<'a, T>(&'a Product<'a, T>);
+struct Masked<'a, T>(&'a Product<'a, T>);
 
 impl<T: Real> Lanewise<T> for Masked<'_, T> {
     type Output = ();
@@ -28,7 +60,8 @@ impl<T: Real> Lanewise<T> for Masked<'_, T> {
     fn run<V: Register<Scalar = T>>(self) {
         let (product, columns) = (self.0, Columns { start: 0, second_half: None });
         let panel = Panel { product, columns, b: product.b, b_half: 0, resume: false };
-        panel.descend::<V, V>([First(product.columns); 2]);
+        // SAFETY: the window covers exactly the columns.
+        unsafe { panel.descend::<V, V>([First(product.columns); 2]) };
     }
 }
 
@@ -40,6 +73,7 @@ impl<T: Real> Lanewise<T> for Direct<'_, T> {
         let (product, mut done) = (self.0, 0);
         while let Some(columns) = Columns::next::<V>(&mut done, product.columns) {
             let b = View { across: 1, ..product.b }.from(0, columns.start);
+            // A panel of one register never uses this.
             let b_half = columns.second_half.unwrap_or(0);
             V::enter_lanewise(Panel { product, columns, b, b_half, resume: false });
         }
@@ -66,7 +100,7 @@ impl<T: Real> Lanewise<T> for Packing<'_, T> {
                         + if lane < half {
                             lane
                         } else {
-                            lane - half + columns.second_half.unwrap_or(0)
+                            lane - half + columns.second_half.debug_unwrap()
                         };
                     // SAFETY: the layer is within `b`, and fits in `packed`.
                     unsafe {
@@ -135,38 +169,48 @@ impl<T: Real> Lanewise<T> for Panel<'_, T> {
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
-        match self.columns.second_half {
-            None => self.descend::<V, V>([Whole; 2]),
-            Some(half) if !overlaps::<V>() || half == V::HalfPanel::WIDTH => {
-                self.descend::<V, Pair<V::HalfPanel>>([Whole; 2])
-            }
-            Some(half) => {
-                self.descend::<V, Pair<V::HalfPanel>>([Halves(self.b_half), Halves(half)])
+        // SAFETY: each arm's windows cover the register or the halves that `Columns::next` chose.
+        unsafe {
+            match self.columns.second_half {
+                None => self.descend::<V, V>([Whole; 2]),
+                Some(half) if !overlaps::<V>() || half == V::HalfPanel::WIDTH => {
+                    self.descend::<V, Pair<V::HalfPanel>>([Whole; 2])
+                }
+                Some(half) => {
+                    self.descend::<V, Pair<V::HalfPanel>>([Halves(self.b_half), Halves(half)])
+                }
             }
         }
     }
 }
 
 impl<T: Real> Panel<'_, T> {
+    /// # Safety
+    /// The windows must lie within the panel: the first in `b`, and the second in the result.
     #[inline(always)]
-    fn descend<V: Register, P: Lanes<Scalar = T>>(&self, windows: [impl Window<P>; 2]) {
+    unsafe fn descend<V: Register, P: Lanes<Scalar = T>>(&self, windows: [impl Window<P>; 2]) {
         let product = &self.product.clone();
         let mut row = product.rows.start;
-        // A panel of one register needs eight rows of sums to hide the adder's latency.
-        if const { V::TILE_ROWS == 8 || (V::TILE_ROWS == 6 && P::WIDTH == V::WIDTH) } {
-            self.tiles::<P, 8>(product, &mut row, windows);
-        } else if const { V::TILE_ROWS == 6 } {
-            self.tiles::<P, 6>(product, &mut row, windows);
+        // SAFETY: the caller vouches for the windows.
+        unsafe {
+            // A panel of one register needs eight rows of sums to hide the adder's latency.
+            if const { V::TILE_ROWS == 8 || (V::TILE_ROWS == 6 && P::WIDTH == V::WIDTH) } {
+                self.tiles::<P, 8>(product, &mut row, windows);
+            } else if const { V::TILE_ROWS == 6 } {
+                self.tiles::<P, 6>(product, &mut row, windows);
+            }
+            self.tiles::<P, 4>(product, &mut row, windows);
+            if const { V::WIDTH > 1 } {
+                self.tiles::<P, 2>(product, &mut row, windows);
+            }
+            self.tiles::<P, 1>(product, &mut row, windows);
         }
-        self.tiles::<P, 4>(product, &mut row, windows);
-        if const { V::WIDTH > 1 } {
-            self.tiles::<P, 2>(product, &mut row, windows);
-        }
-        self.tiles::<P, 1>(product, &mut row, windows);
     }
 
+    /// # Safety
+    /// As for [`descend`](Self::descend), and `row` must be within the product's rows or at their end.
     #[inline(always)]
-    fn tiles<P: Lanes<Scalar = T>, const ROWS: usize>(
+    unsafe fn tiles<P: Lanes<Scalar = T>, const ROWS: usize>(
         &self,
         product: &Product<'_, T>,
         row: &mut usize,

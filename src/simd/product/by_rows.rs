@@ -3,14 +3,34 @@
 use super::broadcast_tile::tile;
 use super::{Product, SHALLOW};
 use crate::Real;
+use crate::simd::dispatch::Backend;
 use crate::simd::operand::Whole;
 use crate::simd::pair::{Eight, Four, Pair};
 use crate::simd::portable::HAS_FPU;
 use crate::simd::{HAS_VECTORS, Lanes, Lanewise, Register};
 
-/// For a product with few rows or little depth. Needs `b.across == 1`, and at least a register of
-/// columns.
-pub(super) struct ByRows<'a, T>(pub(super) &'a Product<'a, T>);
+/// For a product with few rows or little depth.
+///
+/// # Safety
+/// `b` must have contiguous rows, and the columns must fill `backend`'s widest register.
+#[inline(always)]
+pub(super) unsafe fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 && product.columns >= backend.widest::<T>());
+    backend.run_lanewise(ByRows(product));
+}
+
+/// [`compute`] for a depth of 1, with that loop gone.
+///
+/// # Safety
+/// As for [`compute`], and the depth must be 1.
+#[inline(always)]
+pub(super) unsafe fn outer<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 && product.columns >= backend.widest::<T>());
+    debug_assert_eq!(product.depth, 1);
+    backend.run_lanewise(Outer(product));
+}
+
+struct ByRows<'a, T>(&'a Product<'a, T>);
 
 impl<T: Real> Lanewise<T> for ByRows<'_, T> {
     type Output = ();
@@ -25,18 +45,24 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
             && product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
         // Beside simd128, the portable backend gets only rows that fill no register.
         let only_short = cfg!(target_family = "wasm") && HAS_VECTORS && V::WIDTH == 1;
-        match product.columns / V::WIDTH {
-            _ if only_short || !HAS_FPU => by_rows::<V>(product),
-            16.. if sixteen_suit => by_rows::<Pair<Eight<V>>>(product),
-            8.. => by_rows::<Eight<V>>(product),
-            4.. => by_rows::<Four<V>>(product),
-            _ => by_rows::<V>(product),
+        // SAFETY: the columns fill one register, and as many as each arm takes.
+        unsafe {
+            match product.columns / V::WIDTH {
+                _ if only_short || !HAS_FPU => by_rows::<V>(product),
+                16.. if sixteen_suit => by_rows::<Pair<Eight<V>>>(product),
+                8.. => by_rows::<Eight<V>>(product),
+                4.. => by_rows::<Four<V>>(product),
+                _ => by_rows::<V>(product),
+            }
         }
     }
 }
 
+/// # Safety
+/// `b` must have contiguous rows, and the columns must fill `P`.
 #[inline(always)]
-fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
+unsafe fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
+    debug_assert!(product.columns >= P::WIDTH);
     for row in product.rows.clone() {
         let mut column = 0;
         while column < product.columns {
@@ -50,8 +76,7 @@ fn by_rows<P: Lanes>(product: &Product<'_, P::Scalar>) {
     }
 }
 
-/// [`ByRows`] for a depth of 1, with that loop gone.
-pub(super) struct Outer<'a, T>(pub(super) &'a Product<'a, T>);
+struct Outer<'a, T>(&'a Product<'a, T>);
 
 impl<T: Real> Lanewise<T> for Outer<'_, T> {
     type Output = ();

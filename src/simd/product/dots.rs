@@ -4,20 +4,25 @@
 //! last column, and stores only what is inside.
 
 use super::dot_tile::DotTile;
-use super::streams::Streams;
-use super::{Product, opaque};
+use super::{Product, opaque, scalar_dots, streams};
 use crate::Real;
 use crate::simd::dispatch::Backend;
 use crate::simd::operand::Whole;
 use crate::simd::pair::Four;
 use crate::simd::{Kernel, Lanes, Scalar, Vector};
 
-/// Needs `a.across == 1` and `b.down == 1`.
+/// # Safety
+/// `a` must have contiguous rows, and `b` contiguous columns.
 #[inline(always)]
-pub(super) fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
-    let Some(token) = backend.native else { return super::scalar_dots::compute(product) };
+pub(super) unsafe fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.a.across == 1 && product.b.down == 1);
+    let Some(token) = backend.native else {
+        // SAFETY: the caller vouches for the strides.
+        return unsafe { scalar_dots::compute(product) };
+    };
     match (product.rows.len(), product.columns) {
-        _ if Streams::suit(product) => backend.run_lanewise(Streams(product)),
+        // SAFETY: the product suits, and the caller vouches for the strides.
+        _ if streams::suit(product) => unsafe { streams::compute(product, backend) },
         (8.., ..3) => token.run(Tiling::<T, 8, 1>(product)),
         (..3, 8..) if !cfg!(target_family = "wasm") => token.run(Tiling::<T, 1, 8>(product)),
         (..3, _) => token.run(Tiling::<T, 1, 4>(product)),
@@ -35,6 +40,7 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
         let product = &self.0.clone();
+        debug_assert!(product.rows.len() >= ROWS && (COLUMNS == 4 || product.columns >= COLUMNS));
         let mut row = product.rows.start;
         while row < product.rows.end {
             row = row.min(product.rows.end - ROWS);
@@ -42,7 +48,8 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
             while column < product.columns {
                 column = column.min(product.columns.saturating_sub(COLUMNS));
                 (row, column) = (opaque(row), opaque(column));
-                Self::store(product, &Self::sum::<V>(product, row, column), row, column);
+                // SAFETY: the tile has moved back until it fits, or until it starts at the first column.
+                unsafe { Self::store(product, &Self::sum::<V>(product, row, column), row, column) };
                 column += COLUMNS;
             }
             row += ROWS;
@@ -51,8 +58,10 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Kernel<T> for Tiling<'_, 
 }
 
 impl<T: Real, const ROWS: usize, const COLUMNS: usize> Tiling<'_, T, ROWS, COLUMNS> {
+    /// # Safety
+    /// The tile must lie within the result, or have four columns and start at the first.
     #[inline(always)]
-    fn sum<V: Vector<Scalar = T>>(
+    unsafe fn sum<V: Vector<Scalar = T>>(
         product: &Product<'_, T>,
         row: usize,
         column: usize,
@@ -68,8 +77,10 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Tiling<'_, T, ROWS, COLUM
         unsafe { DotTile::sum(a, b, product.depth) }
     }
 
+    /// # Safety
+    /// As for [`sum`](Self::sum).
     #[inline(always)]
-    fn store<V: Vector<Scalar = T>>(
+    unsafe fn store<V: Vector<Scalar = T>>(
         product: &Product<'_, T>,
         tile: &DotTile<V, ROWS, COLUMNS, 1>,
         row: usize,

@@ -2,7 +2,7 @@
 
 use super::opaque;
 use crate::error::{check_len, count_rows};
-use crate::memory::area;
+use crate::memory::{DebugUnwrap, area};
 use crate::{Error, Real};
 
 /// A matrix over a slice. Outside this module, its rows are always contiguous.
@@ -50,16 +50,15 @@ impl<'a, T: Real> Matrix<'a, T> {
 
     /// At most the last `count` columns.
     #[inline]
+    #[must_use]
     pub(crate) fn last_columns(self, count: usize) -> Self {
         let columns = count.min(self.columns);
-        Self {
-            values: self.values.get(self.columns - columns..).unwrap_or_default(),
-            columns,
-            ..self
-        }
+        let skipped = if self.rows == 0 { 0 } else { self.columns - columns };
+        Self { values: self.values.get(skipped..).debug_unwrap(), columns, ..self }
     }
 
     #[inline]
+    #[must_use]
     pub(super) fn transposed(self) -> Self {
         Self {
             values: self.values,

@@ -3,6 +3,9 @@
 //! [`broadcast`] tiles run along the columns of the result, and need rows of `b` that are contiguous
 //! or packed. [`dots`] tiles run along the shared dimension, and need it contiguous on both sides.
 //! [`streams`] orders dot tiles for a large matrix, and [`thin`] recasts narrow products.
+//!
+//! Each way of covering a product suits only some shapes and strides. Its entry is therefore an
+//! `unsafe fn` that asserts them in a debug build, and its kernel type is private to its file.
 
 mod broadcast;
 mod broadcast_tile;
@@ -96,8 +99,9 @@ pub(crate) fn multiply<T: Real>(
         ROW_STEP,
         #[inline(always)]
         |rows| {
-            Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns }
-                .compute(form, backend);
+            let product = Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns };
+            // SAFETY: a `Matrix` has contiguous rows, and only `form` has transposed these.
+            unsafe { product.compute(form, backend) };
         },
     );
     Ok(())
@@ -120,8 +124,14 @@ struct Product<'a, T> {
 impl<T: Real> Product<'_, T> {
     /// Picks the tiles. A thread's share has at least [`ROW_STEP`] rows, and is far larger than
     /// [`streams`] asks, so it sums in the order that the whole would.
+    ///
+    /// # Safety
+    /// An operand that `form` transposes must have contiguous columns, and any other contiguous rows.
     #[inline(always)]
-    fn compute(&self, form: Form, backend: Backend) {
+    unsafe fn compute(&self, form: Form, backend: Backend) {
+        debug_assert!(!self.rows.is_empty() && self.columns > 0);
+        debug_assert_eq!(1, if form == Form::AtB { self.a.down } else { self.a.across });
+        debug_assert_eq!(1, if form == Form::ABt { self.b.down } else { self.b.across });
         let (width, rows) = (backend.width::<T>(), self.rows.len());
         let wide = self.columns >= width;
         let packs = match form {
@@ -133,38 +143,47 @@ impl<T: Real> Product<'_, T> {
             form != Form::ABt && rows >= 4 && (width + 1..widest).contains(&self.columns);
         let transposable =
             self.a.down == 1 && rows >= width && matches!(self.finish, Finish::Plain);
-        if form == Form::AtB && transposable && thin::gains_by_transposing(self, widest) {
-            thin::by_transposing(self, backend);
-        } else if let Some(token) = backend.wide.filter(|_| part_filled) {
-            token.run_lanewise(broadcast::Masked(self));
-        } else if width > 1 && wide && packs {
-            backend.fitting::<T>(self.columns).run_lanewise(broadcast::Packing(self));
-        } else if form == Form::ABt {
-            dots::compute(self, backend);
-        } else if wide || width == 1 {
-            self.compute_in_place(backend);
-        } else if form == Form::AB && self.depth.saturating_mul(self.columns) <= Packed::room::<T>()
-        {
-            thin::by_dots(self, backend);
-        } else if transposable {
-            thin::by_transposing(self, backend);
-        } else {
-            Backend::PORTABLE.run_lanewise(by_rows::ByRows(self));
+        // SAFETY: `form` gives the strides, and each condition the sizes, that its branch needs. A result
+        // that is not `wide` has under a register of columns.
+        unsafe {
+            if form == Form::AtB && transposable && thin::gains_by_transposing(self, widest) {
+                thin::by_transposing(self, backend);
+            } else if let Some(token) = backend.wide.filter(|_| part_filled) {
+                broadcast::masked(self, token);
+            } else if width > 1 && wide && packs {
+                broadcast::packing(self, backend.fitting::<T>(self.columns));
+            } else if form == Form::ABt {
+                dots::compute(self, backend);
+            } else if wide || width == 1 {
+                self.compute_in_place(backend);
+            } else if form == Form::AB
+                && self.depth.saturating_mul(self.columns) <= Packed::room::<T>()
+            {
+                thin::by_dots(self, backend);
+            } else if transposable {
+                thin::by_transposing(self, backend);
+            } else {
+                by_rows::compute(self, Backend::PORTABLE);
+            }
         }
     }
 
-    /// Needs `b.across == 1`, and at least a register of columns.
+    /// # Safety
+    /// `b` must have contiguous rows, and the result at least a [`Vector`](super::Vector) of columns.
     #[inline(always)]
-    fn compute_in_place(&self, backend: Backend) {
+    unsafe fn compute_in_place(&self, backend: Backend) {
         let backend = backend.fitting::<T>(self.columns);
         // One row needs many registers of sums to hide the adder's latency.
         let long_rows = !HAS_VECTORS || self.columns >= backend.widest::<T>() * 4;
-        if cfg!(target_pointer_width = "64") && self.depth == 1 {
-            backend.run_lanewise(by_rows::Outer(self));
-        } else if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
-            backend.run_lanewise(by_rows::ByRows(self));
-        } else {
-            backend.run_lanewise(broadcast::Direct(self));
+        // SAFETY: the columns fill the widest register that is left in `backend`.
+        unsafe {
+            if cfg!(target_pointer_width = "64") && self.depth == 1 {
+                by_rows::outer(self, backend);
+            } else if !HAS_FPU || (long_rows && (self.rows.len() < 3 || self.depth <= SHALLOW)) {
+                by_rows::compute(self, backend);
+            } else {
+                broadcast::direct(self, backend);
+            }
         }
     }
 
@@ -202,6 +221,9 @@ impl<T: Real> Product<'_, T> {
         (row, column): (usize, usize),
         window: impl Window<V>,
     ) {
+        debug_assert!(
+            self.rows.start <= row && row + ROWS <= self.rows.end && column < self.columns
+        );
         let at = row * self.columns + column;
         // SAFETY: `multiply` has checked the lengths of the result and the gate.
         unsafe {

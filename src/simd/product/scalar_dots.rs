@@ -10,24 +10,32 @@ use crate::simd::operand::Whole;
 use crate::simd::pair::Four;
 use crate::simd::portable::{HAS_FPU, Scalar};
 
-/// Needs `a.across == 1` and `b.down == 1`.
+/// # Safety
+/// `a` must have contiguous rows, and `b` contiguous columns.
 #[inline]
-pub(super) fn compute<T: Real>(product: &Product<'_, T>) {
+pub(super) unsafe fn compute<T: Real>(product: &Product<'_, T>) {
+    debug_assert!(product.a.across == 1 && product.b.down == 1);
     let mut row = product.rows.start;
     while const { HAS_FPU } && product.rows.end - row >= 4 {
-        rows::<T, 4, 2>(product, row);
+        // SAFETY: four rows remain.
+        unsafe { rows::<T, 4, 2>(product, row) };
         row += 4;
     }
     for row in row..product.rows.end {
-        rows::<T, 1, 4>(product, row);
+        // SAFETY: the row is one of the product's.
+        unsafe { rows::<T, 1, 4>(product, row) };
     }
 }
 
-/// Fills `ROWS` rows, which must lie within the result.
+/// Fills `ROWS` rows.
+///
+/// # Safety
+/// As for [`compute`], and the rows must lie within the result.
 #[inline(never)]
-fn rows<T: Real, const ROWS: usize, const RUN: usize>(product: &Product<'_, T>, row: usize) {
+unsafe fn rows<T: Real, const ROWS: usize, const RUN: usize>(product: &Product<'_, T>, row: usize) {
+    debug_assert!(product.rows.start <= row && row + ROWS <= product.rows.end);
     let mut column = 0;
-    // SAFETY: `compute` counts the rows, and the columns are counted here.
+    // SAFETY: the caller vouches for the rows, and the columns are counted here.
     unsafe {
         while HAS_FPU && product.columns - column >= 4 {
             Tile::<Four<Scalar<T>>, ROWS>::fill::<RUN>(product, row, column);
@@ -81,6 +89,9 @@ impl<T: Real, P: Lanes<Scalar = T>, const ROWS: usize> Tile<P, ROWS> {
     }
 
     /// Takes in runs of `RUN` values while that many are left.
+    ///
+    /// # Safety
+    /// Each of the tile's rows of `a` and columns of `b` must have `left` values from its pointer on.
     #[inline(always)]
     unsafe fn advance<const RUN: usize>(&mut self) {
         while opaque(self.left) >= RUN {

@@ -7,6 +7,7 @@
 use super::dot_tile::DotTile;
 use super::{Product, opaque};
 use crate::Real;
+use crate::simd::dispatch::Backend;
 use crate::simd::operand::{Window, for_each_window};
 use crate::simd::{Lanewise, Register};
 
@@ -14,20 +15,27 @@ const LEAST_BYTES: usize = 40 * 1024;
 /// Shorter runs do not repay storing their results one by one.
 const LEAST_RUN_BYTES: usize = 512;
 
-/// Needs `a.across == 1`, `b.down == 1`, and a product that [`suit`](Self::suit) accepts.
-pub(super) struct Streams<'a, T>(pub(super) &'a Product<'a, T>);
+#[inline(always)]
+pub(super) fn suit<T>(product: &Product<'_, T>) -> bool {
+    let (rows, run_bytes) = (product.rows.len(), product.depth * size_of::<T>());
+    cfg!(target_pointer_width = "64")
+        && run_bytes >= LEAST_RUN_BYTES
+        && rows.min(product.columns) < 3
+        && rows.max(product.columns) >= 8
+        && rows.max(product.columns) * run_bytes >= LEAST_BYTES
+}
+
+/// # Safety
+/// `a` must have contiguous rows, `b` contiguous columns, and the product must [`suit`].
+#[inline(always)]
+pub(super) unsafe fn compute<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.a.across == 1 && product.b.down == 1 && suit(product));
+    backend.run_lanewise(Streams(product));
+}
+
+struct Streams<'a, T>(&'a Product<'a, T>);
 
 impl<T: Real> Streams<'_, T> {
-    #[inline(always)]
-    pub(super) fn suit(product: &Product<'_, T>) -> bool {
-        let (rows, run_bytes) = (product.rows.len(), product.depth * size_of::<T>());
-        cfg!(target_pointer_width = "64")
-            && run_bytes >= LEAST_RUN_BYTES
-            && rows.min(product.columns) < 3
-            && rows.max(product.columns) >= 8
-            && rows.max(product.columns) * run_bytes >= LEAST_BYTES
-    }
-
     #[inline(always)]
     fn cover<V: Register<Scalar = T>, const STREAMS: usize, const PARTS: usize>(self) {
         let product = &self.0.clone();
@@ -61,12 +69,17 @@ impl<T: Real> Streams<'_, T> {
                 }
             }
         }
-        Self::finish::<V>(product, a_is_matrix);
+        // SAFETY: every sum has been stored.
+        unsafe { Self::finish::<V>(product, a_is_matrix) };
     }
 
     /// Adds the bias to the stored sums, and finishes them.
+    ///
+    /// # Safety
+    /// Every cell of the product's rows must have been written.
     #[inline(always)]
-    fn finish<V: Register<Scalar = T>>(product: &Product<'_, T>, narrow: bool) {
+    unsafe fn finish<V: Register<Scalar = T>>(product: &Product<'_, T>, narrow: bool) {
+        debug_assert!(!narrow || product.columns <= 2);
         for row in product.rows.clone() {
             // SAFETY: the cells are within the result, and hold the sums.
             unsafe {

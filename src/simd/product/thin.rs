@@ -10,9 +10,13 @@ use crate::simd::dispatch::Backend;
 use crate::simd::threads::Shared;
 use crate::simd::transpose;
 
-/// Transposes `b`, then takes dot products. Needs `a.across == 1`, and all of `b` to fit in [`Packed`].
+/// Transposes `b`, then takes dot products.
+///
+/// # Safety
+/// `a` must have contiguous rows, and all of `b` must fit in [`Packed`].
 #[inline(never)]
-pub(super) fn by_dots<T: Real>(product: &Product<'_, T>, backend: Backend) {
+pub(super) unsafe fn by_dots<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.a.across == 1 && product.depth * product.columns <= Packed::room::<T>());
     let mut packed = Packed::new();
     let packed = packed.start::<T>();
     for column in 0..product.columns {
@@ -22,7 +26,8 @@ pub(super) fn by_dots<T: Real>(product: &Product<'_, T>, backend: Backend) {
         }
     }
     let b = View { start: packed.cast_const(), down: 1, across: product.depth };
-    dots::compute(&Product { b, ..product.clone() }, backend);
+    // SAFETY: the packed columns are contiguous, and the caller vouches for `a`.
+    unsafe { dots::compute(&Product { b, ..product.clone() }, backend) };
 }
 
 /// Whether the transposed product leaves so many fewer of `lanes` empty that it repays transposing
@@ -38,10 +43,16 @@ pub(super) fn gains_by_transposing<T: Real>(product: &Product<'_, T>, lanes: usi
     }
 }
 
-/// Computes the transposed product. Needs `a.down == 1`, a register of rows, no more than three
-/// registers of columns, and a plain finish.
+/// Computes the transposed product. The finish must be plain.
+///
+/// # Safety
+/// `a` must have contiguous columns. The result must have at least a register of rows, and at most
+/// three of the widest registers of columns.
 #[inline(never)]
-pub(super) fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend) {
+pub(super) unsafe fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.a.down == 1 && matches!(product.finish, Finish::Plain));
+    debug_assert!(product.rows.len() >= backend.width::<T>());
+    debug_assert!(product.columns <= 3 * backend.widest::<T>());
     // As many rows as fit, in whole panels. The limit on columns leaves room for two.
     let group = (Packed::room::<T>() / product.columns.max(1)).min(256) / 32 * 32;
     let mut packed = Packed::new();
@@ -58,7 +69,8 @@ pub(super) fn by_transposing<T: Real>(product: &Product<'_, T>, backend: Backend
             depth: product.depth,
             columns: count,
         };
-        transposed.compute_in_place(backend);
+        // SAFETY: its `b` is `a` transposed, and `count` is at least a register.
+        unsafe { transposed.compute_in_place(backend) };
         let len = count * product.columns;
         // SAFETY: these rows of the result are this thread's own, and `packed` holds as many values.
         let (out, packed) = unsafe {
