@@ -20,6 +20,7 @@ pub enum Activation {
 
 impl Activation {
     /// Its name in lower case, as files have it.
+    #[must_use]
     pub const fn name(self) -> &'static str {
         match self {
             Self::Identity => "identity",
@@ -89,16 +90,19 @@ impl<'a, T: Real> Dense<'a, T> {
 
     /// The layer as its last `count` inputs see it.
     #[inline]
+    #[must_use]
     pub(crate) fn last_inputs(self, count: usize) -> Self {
         Self { weights: self.weights.last_columns(count), ..self }
     }
 
     /// The number of values in a row of input.
+    #[must_use]
     pub fn inputs(&self) -> usize {
         self.weights.columns()
     }
 
     /// The number of values in a row of output.
+    #[must_use]
     pub fn outputs(&self) -> usize {
         self.bias.len()
     }

@@ -4,16 +4,19 @@ use rand_core::Rng;
 
 use crate::Real;
 use crate::math::lanewise::ln;
+use crate::memory::DebugUnwrap;
 use crate::simd::{self, formula};
 
 /// A number from `low` to `high`.
 #[inline]
+#[must_use]
 pub fn uniform<T: Real>(low: T, high: T, rng: &mut impl Rng) -> T {
     low + (high - low) * unit(rng)
 }
 
 /// A number from 0 to below 1, with every bit of precision random.
 #[inline]
+#[must_use]
 pub(crate) fn unit<T: Real>(rng: &mut impl Rng) -> T {
     let whole = if T::IS_F32 {
         T::from_count((rng.next_u32() >> 8) as usize)
@@ -25,7 +28,9 @@ pub(crate) fn unit<T: Real>(rng: &mut impl Rng) -> T {
 
 /// An index below `count`, which is at most 2²⁴.
 #[inline]
+#[must_use]
 pub(crate) fn index(count: usize, rng: &mut impl Rng) -> usize {
+    debug_assert!(count <= 1 << 24);
     // 40 random bits keep the bias under 2⁻¹⁶, and the product within 64.
     (((rng.next_u64() >> 24) * count as u64) >> 40) as usize
 }
@@ -33,9 +38,11 @@ pub(crate) fn index(count: usize, rng: &mut impl Rng) -> usize {
 /// Fills `out` with standard normal numbers, by Marsaglia's polar method.
 pub fn fill_normal<T: Real>(out: &mut [T], rng: &mut impl Rng) {
     let (xs, rest) = out.split_at_mut(out.len() / 2);
-    let (ys, last) = rest.split_at_mut_checked(xs.len()).unwrap_or_default();
+    let (ys, last) = rest.split_at_mut_checked(xs.len()).debug_unwrap();
     fill_normal_pairs(xs, ys, rng);
-    fill_normal_pairs(last, &mut [T::ZERO], rng);
+    if !last.is_empty() {
+        fill_normal_pairs(last, &mut [T::ZERO], rng);
+    }
 }
 
 fn fill_normal_pairs<T: Real>(xs: &mut [T], ys: &mut [T], rng: &mut impl Rng) {
@@ -73,6 +80,7 @@ pub(crate) fn fill_permutation<T: Real>(out: &mut [T], rng: &mut impl Rng) {
 /// The index at which the running sum of `weights` passes `mass`, and what is left of the mass
 /// there. Whatever the rounding, it is an index with a weight above 0, if there is one.
 #[inline]
+#[must_use]
 pub(crate) fn locate<T: Real>(weights: &[T], mut mass: T) -> (usize, T) {
     let mut found = (0, mass);
     for (index, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > T::ZERO) {

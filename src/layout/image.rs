@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::error::{check_len, volume};
-use crate::memory::{self, Rows};
+use crate::memory::{self, DebugUnwrap, Rows};
 
 /// What fills the pixels that a shift uncovers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,17 +38,20 @@ pub fn copy_row<T: Copy>(
 /// Moves all the rows in one copy, then mends the pixels that crossed from one row into the next.
 #[inline]
 fn shift_rows<T: Copy>(out: &mut [T], rows: &[T], width: usize, right: isize, edge: Edge<T>) {
+    debug_assert!(out.len() == rows.len() && rows.len().is_multiple_of(width));
     // Pixels of no size need no moving, and there can be so many that an index would overflow.
     if size_of::<T>() == 0 {
         return;
     }
     let gap = right.unsigned_abs().min(width);
+    // An image that is shifted by its whole height leaves no rows.
+    let Some(kept) = rows.len().checked_sub(gap) else { return };
     let (to, from) = if right >= 0 {
-        (out.get_mut(gap..), Some(rows))
+        (out.get_mut(gap..), rows.get(..kept))
     } else {
-        (Some(&mut *out), rows.get(gap..))
+        (out.get_mut(..kept), rows.get(gap..))
     };
-    memory::copy(to.unwrap_or_default(), from.unwrap_or_default());
+    memory::copy(to.debug_unwrap(), from.debug_unwrap());
     // Most shifts uncover so few pixels that a loop over them would cost more than its stores.
     match gap {
         0 => {}
@@ -102,9 +105,9 @@ pub fn shift_image<T: Copy>(
     };
     for (out, channel) in out.rows_mut(plane).zip(image.rows(plane)) {
         let [kept, nearest] =
-            [&kept, &nearest].map(|range| channel.get(range.clone()).unwrap_or_default());
-        shift_rows(out.get_mut(moved.clone()).unwrap_or_default(), kept, width, right, edge);
-        for out in out.get_mut(uncovered.clone()).unwrap_or_default().rows_mut(width) {
+            [&kept, &nearest].map(|range| channel.get(range.clone()).debug_unwrap());
+        shift_rows(out.get_mut(moved.clone()).debug_unwrap(), kept, width, right, edge);
+        for out in out.get_mut(uncovered.clone()).debug_unwrap().rows_mut(width) {
             match edge {
                 Edge::Repeat => copy_row(out, nearest, right, edge)?,
                 Edge::Fill(value) => out.fill(value),

@@ -3,6 +3,7 @@
 use core::ops::Deref;
 
 use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
+use crate::memory::DebugUnwrap;
 use crate::simd::{self, Runs};
 use crate::{Error, Real, memory};
 
@@ -122,7 +123,8 @@ impl Joint {
         check_at_least("shape", shape.len(), 1)?;
         check_at_most("axis", axis, shape.len() - 1)?;
         let total = volume("shape", shape)?;
-        let step = shape.get(axis).and_then(|&size| total.checked_div(size)).unwrap_or(0);
+        // Along an empty axis, every part must be empty too.
+        let step = total.checked_div(shape.get(axis).copied().debug_unwrap()).unwrap_or(0);
         let mut found = 0_usize;
         for part in parts.1 {
             count_rows(parts.0, part, step)?;
@@ -142,7 +144,7 @@ impl Joint {
     }
 
     fn width<T>(self, part: &[T]) -> usize {
-        part.len().checked_div(self.rows).unwrap_or(0)
+        part.len().checked_div(self.rows).debug_unwrap()
     }
 
     /// The first row and the number of rows of each group.
@@ -161,7 +163,7 @@ impl Joint {
     fn join<T: Copy>(self, mut out: &mut [T], inputs: &[&[T]]) {
         if self.rows == 1 {
             for input in inputs {
-                memory::copy(out.split_off_mut(..input.len()).unwrap_or_default(), input);
+                memory::copy(out.split_off_mut(..input.len()).debug_unwrap(), input);
             }
             return;
         }
@@ -178,9 +180,8 @@ impl Joint {
             for input in inputs {
                 let width = self.width(input);
                 let runs = Runs { count, width, to_stride: self.row, from_stride: width };
-                if let (Some(to), Some(from)) = (out.get_mut(at..), input.get(first * width..)) {
-                    simd::copy_runs(to, from, runs);
-                }
+                let (to, from) = (out.get_mut(at..), input.get(first * width..));
+                simd::copy_runs(to.debug_unwrap(), from.debug_unwrap(), runs);
                 at += width;
             }
         }
@@ -190,7 +191,7 @@ impl Joint {
         let single_values = self.row == outputs.len();
         if self.rows == 1 {
             for output in outputs {
-                memory::copy(output, whole.split_off(..output.len()).unwrap_or_default());
+                memory::copy(output, whole.split_off(..output.len()).debug_unwrap());
             }
         } else if single_values || !simd::part_rows(outputs, whole, self.rows) {
             self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
@@ -218,9 +219,8 @@ impl Joint {
             for output in &mut *outputs {
                 let width = self.width(output);
                 let runs = Runs { count, width, to_stride: width, from_stride: self.row };
-                if let (Some(to), Some(from)) = (output.get_mut(first * width..), whole.get(at..)) {
-                    merge_runs(to, from, runs);
-                }
+                let (to, from) = (output.get_mut(first * width..), whole.get(at..));
+                merge_runs(to.debug_unwrap(), from.debug_unwrap(), runs);
                 at += width;
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::error::{check_at_least, check_len, volume};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, Runs};
 
 /// Copies the view of `source` with this `shape` and these `strides`, as `Tensor.contiguous` does.
@@ -36,6 +36,7 @@ pub fn copy_strided<T: Copy>(
     while let Some((size, _)) = outward.next_if(|&(_, stride)| stride == width) {
         width *= size;
     }
+    // If no axis is left, that run is all there is.
     let (count, from_stride) = outward.next().unwrap_or((1, 0));
     let runs = Runs { count, width, to_stride: width, from_stride };
     // A transpose goes in blocks, which read whole cache lines and fill registers.
@@ -45,10 +46,10 @@ pub fn copy_strided<T: Copy>(
     for (index, plane) in out.rows_mut(count * transposed_rows.unwrap_or(width)).enumerate() {
         let (mut rest, mut start) = (index, 0);
         for (size, stride) in outward.clone() {
-            start += rest.checked_rem(size).unwrap_or(0) * stride;
-            rest = rest.checked_div(size).unwrap_or(0);
+            start += rest.checked_rem(size).debug_unwrap() * stride;
+            rest = rest.checked_div(size).debug_unwrap();
         }
-        let source = source.get(start..).unwrap_or_default();
+        let source = source.get(start..).debug_unwrap();
         match transposed_rows {
             Some(_) => simd::transpose(plane, source, count, from_stride),
             None => simd::copy_runs(plane, source, runs),

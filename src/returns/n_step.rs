@@ -2,7 +2,7 @@
 
 use super::Trajectory;
 use crate::error::{check_at_least, check_len};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::{Error, Real};
 
 /// The discounted sum of each step's next `n` rewards, plus the discounted value that follows them.
@@ -26,12 +26,12 @@ pub fn n_step<T: Real>(
         let (len, terminated) =
             end.map_or((out.len(), false), |(last, (&terminated, _))| (last + 1, terminated));
         let episode = Episode {
-            rewards: rewards.split_off(..len).unwrap_or_default(),
-            next_values: next_values.split_off(..len).unwrap_or_default(),
+            rewards: rewards.split_off(..len).debug_unwrap(),
+            next_values: next_values.split_off(..len).debug_unwrap(),
             terminated,
             gamma,
         };
-        for (block, out) in out.split_off_mut(..len).unwrap_or_default().rows_mut(n).enumerate() {
+        for (block, out) in out.split_off_mut(..len).debug_unwrap().rows_mut(n).enumerate() {
             episode.fill_block(out, block * n);
         }
     }
@@ -49,6 +49,8 @@ impl<T: Real> Episode<'_, T> {
     /// Every window that starts in a block of `n` steps reaches the block's end. So it is a suffix of
     /// the block, then a prefix of what follows, and each of those is a running sum.
     fn fill_block(&self, out: &mut [T], start: usize) {
+        debug_assert!(!out.is_empty() && start + out.len() <= self.rewards.len());
+        debug_assert_eq!(self.next_values.len(), self.rewards.len());
         let (mut last, mut prefix, mut discount) = (start + out.len() - 1, T::ZERO, T::ONE);
         for out in &mut *out {
             let bootstraps = !self.terminated || last + 1 < self.rewards.len();
@@ -63,9 +65,7 @@ impl<T: Real> Episode<'_, T> {
             }
         }
         let (mut suffix, mut discount) = (T::ZERO, T::ONE);
-        for (out, &reward) in
-            out.iter_mut().zip(self.rewards.get(start..).unwrap_or_default()).rev()
-        {
+        for (out, &reward) in out.iter_mut().zip(self.rewards.get(start..).debug_unwrap()).rev() {
             (suffix, discount) = (reward + self.gamma * suffix, self.decay(discount));
             *out = suffix + discount * *out;
         }

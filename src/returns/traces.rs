@@ -3,6 +3,7 @@
 use super::{Trajectory, td_target};
 use crate::error::{Domain, check_len};
 use crate::math::lanewise::exp;
+use crate::memory::DebugUnwrap;
 use crate::simd::{self, Lanes, Operand, formula};
 use crate::{Error, Real};
 
@@ -41,14 +42,16 @@ pub(crate) fn estimate_advantages<T: Real, Flag>(
     // A stretch stays in cache through its three sweeps, and is long enough for the prefetcher to follow.
     const STRETCH: usize = 4096;
     let (mut end, mut later) = (advantages.len(), T::ZERO);
+    debug_assert!([&*targets, rewards, values, next_values].iter().all(|all| all.len() == end));
+    debug_assert!(terminated.len() == end && truncated.len() == end);
     while end > 0 {
         let start = end.saturating_sub(STRETCH);
-        let [advantages, targets] = [&mut *advantages, &mut *targets]
-            .map(|all| all.get_mut(start..end).unwrap_or_default());
+        let [advantages, targets] =
+            [&mut *advantages, &mut *targets].map(|all| all.get_mut(start..end).debug_unwrap());
         let [rewards, values, next_values] =
-            [rewards, values, next_values].map(|all| all.get(start..).unwrap_or_default());
+            [rewards, values, next_values].map(|all| all.get(start..end).debug_unwrap());
         let [terminated, truncated] =
-            [terminated, truncated].map(|all| all.get(start..).unwrap_or_default());
+            [terminated, truncated].map(|all| all.get(start..end).debug_unwrap());
         simd::sweep(
             [&mut *advantages, &mut *targets],
             (rewards, values, next_values, terminated, truncated, gamma, gamma * lambda),
@@ -79,6 +82,7 @@ pub struct VTrace<T> {
 
 impl<T: Real> VTrace<T> {
     /// IMPALA's settings: the other three are 1.
+    #[must_use]
     pub fn new(gamma: T) -> Self {
         Self { gamma, lambda: T::ONE, max_rho: T::ONE, max_c: T::ONE }
     }
@@ -127,11 +131,16 @@ pub fn vtrace<T: Real>(
     carry_back(targets, advantages, T::ZERO);
 
     // The advantage bootstraps from the next step's target, where the episode has one.
-    advantages.iter_mut().rev().take(1).for_each(|last| *last = T::ZERO);
-    let later = (targets.get(1..).unwrap_or_default(), terminated, truncated);
+    let ([earlier @ .., last], [_, later @ ..], [ended @ .., _], [cut @ .., _]) =
+        (&mut *advantages, &*targets, terminated, truncated)
+    else {
+        // There are no steps.
+        return Ok(());
+    };
+    *last = T::ZERO;
     simd::map(
-        advantages,
-        later,
+        earlier,
+        (later, ended, cut),
         formula!(|correction, terminated, truncated| within_episode(
             correction, terminated, truncated
         )),
@@ -173,6 +182,7 @@ fn within_episode<V: Lanes>(x: V, terminated: V, truncated: V) -> V {
 /// `x[t] += decay[t]·x[t + 1]`, from the end, where `later` follows. Returns `x[0]`.
 /// Nothing crosses a decay of 0, not even NaN.
 fn carry_back<T: Real>(x: &mut [T], decays: &[T], mut later: T) -> T {
+    debug_assert_eq!(x.len(), decays.len());
     let one_by_one = |x: &mut [T], decays: &[T], later: T| {
         x.iter_mut().zip(decays).rev().fold(later, |later, (x, &decay)| {
             if decay != T::ZERO {

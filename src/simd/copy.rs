@@ -13,7 +13,8 @@ pub(crate) struct Runs {
     pub(crate) from_stride: usize,
 }
 
-/// Callers check lengths: runs that do not all fit both slices are not copied.
+/// Callers check lengths: if the runs do not all fit both slices, a debug build panics, and a
+/// release build copies nothing.
 #[inline]
 pub(crate) fn copy_runs<E: Copy>(to: &mut [E], from: &[E], runs: Runs) {
     if let Some(runs) = Fitted::new(to, from, runs) {
@@ -40,7 +41,10 @@ pub(crate) fn keep_rows<T: Real>(matrix: &mut [T], width: usize, indices: &[T]) 
         #[inline(always)]
         fn run<V: Register<Scalar = T>>(self) {
             let Self(matrix, width, indices) = self;
-            let (rows, start) = (matrix.len().checked_div(width).unwrap_or(0), matrix.as_mut_ptr());
+            let Some(rows) = matrix.len().checked_div(width) else { return };
+            debug_assert!(rows * width == matrix.len());
+            debug_assert!(indices.iter().all(|index| index.to_count() < rows));
+            let start = matrix.as_mut_ptr();
             for (to, from) in indices
                 .iter()
                 .map(|index| index.to_count())
@@ -69,11 +73,10 @@ impl<'a, E> Fitted<'a, E> {
     #[inline]
     fn new(to: &'a mut [E], from: &'a [E], runs: Runs) -> Option<Self> {
         let end = |stride| runs.count.checked_sub(1)?.checked_mul(stride)?.checked_add(runs.width);
-        (end(runs.to_stride)? <= to.len() && end(runs.from_stride)? <= from.len()).then_some(Self {
-            to,
-            from,
-            runs,
-        })
+        let fits = |stride, len| end(stride).is_some_and(|end| end <= len);
+        let fit = fits(runs.to_stride, to.len()) && fits(runs.from_stride, from.len());
+        debug_assert!(fit || runs.count == 0);
+        fit.then_some(Self { to, from, runs })
     }
 
     /// Passes the start of each run, on both sides.
@@ -120,31 +123,38 @@ impl<E: Copy> Lanewise<f32> for CopyRuns<'_, E> {
     #[inline(always)]
     fn run<V: Register>(self) {
         let width = self.0.runs.width;
-        match width * size_of::<E>() {
-            0 => {}
-            1 => self.in_pieces::<1>(),
-            2..4 => self.in_pieces::<2>(),
-            4..8 => self.in_pieces::<4>(),
-            8..16 => self.in_pieces::<8>(),
-            16..32 => self.in_pieces::<16>(),
-            32..64 if V::WIDTH > 1 => self.in_pieces::<32>(),
-            64..128 if V::WIDTH > 1 && LARGEST_PIECE > 64 => self.in_pieces::<64>(),
-            64..2048 if V::WIDTH > 1 => self.in_pieces::<LARGEST_PIECE>(),
-            // SAFETY: `for_each` passes the starts of runs in two different slices.
-            _ => self.0.for_each(|to, from| unsafe { to.copy_from_nonoverlapping(from, width) }),
+        // SAFETY: each arm's runs hold its piece, and `for_each` passes runs in two different slices.
+        unsafe {
+            match width * size_of::<E>() {
+                0 => {}
+                1 => self.in_pieces::<1>(),
+                2..4 => self.in_pieces::<2>(),
+                4..8 => self.in_pieces::<4>(),
+                8..16 => self.in_pieces::<8>(),
+                16..32 => self.in_pieces::<16>(),
+                32..64 if V::WIDTH > 1 => self.in_pieces::<32>(),
+                64..128 if V::WIDTH > 1 && LARGEST_PIECE > 64 => self.in_pieces::<64>(),
+                64..2048 if V::WIDTH > 1 => self.in_pieces::<LARGEST_PIECE>(),
+                _ => self.0.for_each(|to, from| to.copy_from_nonoverlapping(from, width)),
+            }
         }
     }
 }
 
 impl<E: Copy> CopyRuns<'_, E> {
-    /// For runs of at least `BYTES`. The last piece overlaps the one before it.
+    /// The last piece overlaps the one before it.
+    ///
+    /// # Safety
+    /// A run must hold at least `BYTES`.
     #[inline(always)]
-    fn in_pieces<const BYTES: usize>(self) {
+    unsafe fn in_pieces<const BYTES: usize>(self) {
+        debug_assert!(self.0.runs.width * size_of::<E>() >= BYTES);
         let last = self.0.runs.width * size_of::<E>() - BYTES;
         // SAFETY: every piece starts at or before `last`, so it ends within the run.
         let piece = |to: *mut E, from: *const E, at: usize| unsafe {
             to.cast::<u8>().add(at).copy_from_nonoverlapping(from.cast::<u8>().add(at), BYTES);
         };
+        debug_assert!(last <= BYTES || BYTES == LARGEST_PIECE);
         if last == 0 {
             return self.0.for_each(|to, from| piece(to, from, 0));
         }

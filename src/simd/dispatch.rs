@@ -105,11 +105,13 @@ pub(crate) const HAS_VECTORS: bool = native::Token::BYTES != 0;
 ///
 /// One seed gives one result on one path. Where the CPU has AVX-512, the `"avx2"` path runs
 /// element-wise kernels, sums and dense tiles in 512-bit registers, which changes no bit of any result.
+#[must_use]
 pub fn backend() -> &'static str {
     if Backend::detect().native.is_some() { native::Token::NAME } else { "portable" }
 }
 
 /// The width of the widest registers that kernels use on this CPU, or 0 on the portable path.
+#[must_use]
 pub fn vector_bits() -> usize {
     let Backend { native, wide } = Backend::detect();
     8 * wide.map(|_| wide::Token::BYTES).or(native.map(|_| native::Token::BYTES)).unwrap_or(0)

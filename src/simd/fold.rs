@@ -1,5 +1,5 @@
 //! The fold driver: accumulates a formula over some slices, in an order that depends only on their
-//! length and the backend.
+//! length and the backend. As in a sweep, the slices must be equally long.
 
 use super::operand::{First, Operands, Whole, Window};
 use super::{Formula, Lanewise, Register, formula, run_lanewise};
@@ -23,6 +23,7 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
     combine: impl Formula<1, 1>,
 ) -> V::Scalar {
     let len = if M == 1 { operands.len() } else { operands.len().min(out.len()) };
+    debug_assert!(operands.all_have(len) && (M == 1 || out.len() == len));
     let (steps, mut at) = (Steps { out: out.as_mut_ptr(), operands, step }, 0);
     let (first, stride) = (V::splat(start), V::FOLD_REGISTERS * V::WIDTH);
     let mut total = first;
@@ -105,6 +106,7 @@ impl<T: Real, I: Operands<T, N>, F: Formula<M, N>, const M: usize, const N: usiz
 
 /// The sum that `step` accumulates, inside a kernel.
 #[inline(always)]
+#[must_use]
 pub(crate) fn sum_on<V: Register, const N: usize>(
     operands: impl Operands<V::Scalar, N>,
     step: impl Formula<1, N>,
@@ -114,6 +116,7 @@ pub(crate) fn sum_on<V: Register, const N: usize>(
 
 /// [`sum_and_map`], inside a kernel.
 #[inline(always)]
+#[must_use]
 pub(crate) fn sum_and_map_on<V: Register, const N: usize>(
     out: &mut [V::Scalar],
     operands: impl Operands<V::Scalar, N>,
@@ -124,6 +127,7 @@ pub(crate) fn sum_and_map_on<V: Register, const N: usize>(
 
 /// The maximum that `step` accumulates, inside a kernel. It is −∞ for no values.
 #[inline(always)]
+#[must_use]
 pub(crate) fn largest_on<V: Register, const N: usize>(
     operands: impl Operands<V::Scalar, N>,
     step: impl Formula<1, N>,
@@ -139,12 +143,14 @@ pub(crate) fn largest_on<V: Register, const N: usize>(
 
 /// The largest value that is not NaN, inside a kernel.
 #[inline(always)]
+#[must_use]
 pub(crate) fn max_on<V: Register>(values: &[V::Scalar]) -> V::Scalar {
     largest_on::<V, 1>((values,), formula!(|[most], x| [most.at_least(x)]))
 }
 
 /// The sum that `step` accumulates.
 #[inline]
+#[must_use]
 pub(crate) fn sum<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     step: impl Formula<1, N>,
@@ -154,6 +160,7 @@ pub(crate) fn sum<T: Real, const N: usize>(
 
 /// The maximum that `step` accumulates.
 #[inline]
+#[must_use]
 pub(crate) fn largest<T: Real, const N: usize>(
     operands: impl Operands<T, N>,
     step: impl Formula<1, N>,
@@ -176,6 +183,7 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const SUM: bo
 
 /// A sum and a map in one pass. `step` gives the new sum, and the value for `out`.
 #[inline]
+#[must_use]
 pub(crate) fn sum_and_map<T: Real, const N: usize>(
     out: &mut [T],
     operands: impl Operands<T, N>,
@@ -197,17 +205,20 @@ pub(crate) fn sum_and_map<T: Real, const N: usize>(
 }
 
 #[inline]
+#[must_use]
 pub(crate) fn total<T: Real>(values: &[T]) -> T {
     sum((values,), formula!(|[sum], x| [sum + x]))
 }
 
 #[inline]
+#[must_use]
 pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     sum((a, b), formula!(|[sum], a, b| [a.mul_add(b, sum)]))
 }
 
 /// [`dot`] of a slice with itself, in half the loads.
 #[inline]
+#[must_use]
 pub(crate) fn sum_of_squares<T: Real>(values: &[T]) -> T {
     sum((values,), formula!(|[sum], x| [x.mul_add(x, sum)]))
 }

@@ -3,7 +3,7 @@
 
 use super::{Lanewise, Register, run_lanewise};
 
-/// `whole[i·N + part] = parts[part][i]`, as far as every slice reaches.
+/// `whole[i·N + part] = parts[part][i]`. Callers check lengths.
 #[inline]
 pub(crate) fn interleave<E: Copy, const N: usize>(whole: &mut [E], parts: [&[E]; N]) {
     struct Interleave<'a, E, const N: usize>(&'a mut [[E; N]], [&'a [E]; N]);
@@ -16,18 +16,21 @@ pub(crate) fn interleave<E: Copy, const N: usize>(whole: &mut [E], parts: [&[E];
             weave(self.0, self.1);
         }
     }
+    debug_assert!(parts.iter().all(|part| part.len() * N == whole.len()));
     run_lanewise(whole.len() / N, Interleave(whole.as_chunks_mut().0, parts));
 }
 
+/// Fills `rows` from the start of each part.
 #[inline(always)]
 pub(super) fn weave<E: Copy, const N: usize>(rows: &mut [[E; N]], parts: [&[E]; N]) {
+    debug_assert!(parts.iter().all(|part| part.len() >= rows.len()));
     for i in 0..parts.iter().fold(rows.len(), |len, part| len.min(part.len())) {
         // SAFETY: `i` is below every length.
         unroll!(part < N => unsafe { rows.get_unchecked_mut(i)[part] = *parts[part].get_unchecked(i) });
     }
 }
 
-/// `parts[part][i] = merge(parts[part][i], whole[i·N + part])`, as far as every slice reaches.
+/// `parts[part][i] = merge(parts[part][i], whole[i·N + part])`. Callers check lengths.
 #[inline]
 pub(crate) fn deinterleave<E: Copy, const N: usize>(
     parts: [&mut [E]; N],
@@ -54,5 +57,6 @@ pub(crate) fn deinterleave<E: Copy, const N: usize>(
             }
         }
     }
+    debug_assert!(parts.iter().all(|part| part.len() * N == whole.len()));
     run_lanewise(whole.len() / N, Deinterleave(parts, whole.as_chunks().0, merge));
 }

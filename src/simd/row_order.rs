@@ -12,6 +12,7 @@ const LONG_RUN: usize = 2048;
 /// Fills `whole` from `parts`, which all have `rows` rows. It is false, and nothing is written, if
 /// the shape does not suit.
 #[inline]
+#[must_use = "if it is false, the rows are still to be copied"]
 pub(crate) fn join_rows<E: Copy>(whole: &mut [E], parts: &[&[E]], rows: usize) -> bool {
     let parts = parts.iter().map(|part| (part.as_ptr().cast_mut(), part.len()));
     // SAFETY: these are whole slices, and only `whole` is written.
@@ -20,6 +21,7 @@ pub(crate) fn join_rows<E: Copy>(whole: &mut [E], parts: &[&[E]], rows: usize) -
 
 /// The inverse of [`join_rows`].
 #[inline]
+#[must_use = "if it is false, the rows are still to be copied"]
 pub(crate) fn part_rows<E: Copy>(parts: &mut [&mut [E]], whole: &[E], rows: usize) -> bool {
     let parts = parts.iter_mut().map(|part| (part.as_mut_ptr(), part.len()));
     // SAFETY: these are whole slices, and only the parts are written.
@@ -42,6 +44,7 @@ unsafe fn copy_rows<E, const JOIN: bool>(
     let (count, mut row, mut shortest, mut longest) = (parts.len(), 0, usize::MAX, 0);
     let mut runs = [(whole.cast(), 0); MOST_PARTS];
     for (run, (start, len)) in runs.iter_mut().zip(parts) {
+        debug_assert!(len.is_multiple_of(rows));
         *run = (start.cast(), len / rows * size_of::<E>());
         (row, shortest, longest) = (row + run.1, shortest.min(run.1), longest.max(run.1));
     }
@@ -75,27 +78,38 @@ impl<const JOIN: bool> Lanewise<f32> for &ByRows<JOIN> {
 
     #[inline(always)]
     fn run<V: Register>(self) {
-        match self.count {
-            2 => self.with_parts::<2>(),
-            3 => self.with_parts::<3>(),
-            _ => self.with_parts::<MOST_PARTS>(),
+        // SAFETY: `copy_rows` takes from two to `MOST_PARTS` parts.
+        unsafe {
+            match self.count {
+                2 => self.with_parts::<2>(),
+                3 => self.with_parts::<3>(),
+                _ => self.with_parts::<MOST_PARTS>(),
+            }
         }
     }
 }
 
 impl<const JOIN: bool> ByRows<JOIN> {
+    /// # Safety
+    /// `PARTS` must be `count`.
     #[inline(always)]
-    fn with_parts<const PARTS: usize>(&self) {
-        match self.longest {
-            ..=16 => self.in_pieces::<PARTS, 16, false>(),
-            17..=32 => self.in_pieces::<PARTS, 32, false>(),
-            33..=64 => self.in_pieces::<PARTS, 64, false>(),
-            _ => self.in_pieces::<PARTS, 64, true>(),
+    unsafe fn with_parts<const PARTS: usize>(&self) {
+        // SAFETY: the caller vouches for `PARTS`.
+        unsafe {
+            match self.longest {
+                ..=16 => self.in_pieces::<PARTS, 16, false>(),
+                17..=32 => self.in_pieces::<PARTS, 32, false>(),
+                33..=64 => self.in_pieces::<PARTS, 64, false>(),
+                _ => self.in_pieces::<PARTS, 64, true>(),
+            }
         }
     }
 
+    /// # Safety
+    /// `PARTS` must be `count`.
     #[inline(always)]
-    fn in_pieces<const PARTS: usize, const PIECE: usize, const SEVERAL: bool>(&self) {
+    unsafe fn in_pieces<const PARTS: usize, const PIECE: usize, const SEVERAL: bool>(&self) {
+        debug_assert!(PARTS == self.count && (SEVERAL || self.longest <= PIECE));
         let (mut whole, mut runs, mut exact_rows) = (self.whole, self.runs, 0);
         unroll!(i < PARTS => while runs[i].1.wrapping_neg() % PIECE > exact_rows * runs[i].1 {
             exact_rows += 1;

@@ -1,6 +1,7 @@
 //! The map and zip driver: applies a formula at every position of some slices.
 //!
-//! Like `Iterator::zip`, a sweep stops at the end of its shortest slice. Callers check lengths.
+//! Callers check that the slices are equally long, and a debug build asserts it. A release build
+//! stops at the end of the shortest.
 
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -139,6 +140,7 @@ where
             len = len.min(slices[i].len());
             outputs[i] = Shared(slices[i].as_mut_ptr());
         });
+        debug_assert!(operands.all_have(len) && slices.iter().all(|slice| slice.len() == len));
         Self { outputs, operands, formula, range: 0..len, borrow: PhantomData }
     }
 

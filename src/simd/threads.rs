@@ -50,6 +50,7 @@ pub(crate) fn for_row_groups<T: Real>(
     const GROUP_BYTES: usize = 8 * 1024;
     const GROUPS_PER_THREAD: usize = 32;
 
+    debug_assert!(out.len() == input.len() && input.len().is_multiple_of(row));
     if size_of_val(input) <= GROUP_BYTES {
         return work(out, input);
     }

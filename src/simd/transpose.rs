@@ -6,7 +6,7 @@ use super::dispatch::Backend;
 use super::interleave::{deinterleave, interleave, weave};
 use super::{Lanewise, Register, run_lanewise};
 use crate::Real;
-use crate::memory::{self, Rows, area};
+use crate::memory::{self, DebugUnwrap, Rows, area};
 use crate::real::Float;
 
 /// The columns that go together where the compiler chooses the shuffles.
@@ -15,6 +15,8 @@ const STRIP: usize = 4;
 /// `to[row·columns + column] = from[column·stride + row]`. Callers check lengths.
 #[inline]
 pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
+    debug_assert!(columns > 0 && to.len().is_multiple_of(columns));
+    debug_assert!((columns - 1) * stride + to.len() / columns <= from.len());
     let is = |ids: [TypeId; 3]| ids.contains(&typeid::of::<E>());
     let done = if is([TypeId::of::<f32>(), TypeId::of::<u32>(), TypeId::of::<i32>()]) {
         // SAFETY: these types are any 32 bits.
@@ -25,14 +27,17 @@ pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, strid
     } else {
         false
     };
-    let column = |index: usize| from.get(index * stride..).unwrap_or_default();
-    let packed = to.len() == area(columns, stride);
+    let len = to.len();
+    let column = |index: usize, columns: usize| {
+        from.get(index * stride..).and_then(|rest| rest.get(..len / columns)).debug_unwrap()
+    };
+    let packed = len == area(columns, stride);
     match (columns, stride) {
         _ if done => {}
-        (1, _) => memory::copy(to, from),
-        (2, _) => interleave(to, [column(0), column(1)]),
-        (3, _) => interleave(to, [column(0), column(1), column(2)]),
-        (4, _) => interleave(to, [column(0), column(1), column(2), column(3)]),
+        (1, _) => memory::copy(to, column(0, 1)),
+        (2, _) => interleave(to, [column(0, 2), column(1, 2)]),
+        (3, _) => interleave(to, [column(0, 3), column(1, 3), column(2, 3)]),
+        (4, _) => interleave(to, [column(0, 4), column(1, 4), column(2, 4), column(3, 4)]),
         (_, 2) if packed => into_few_rows::<E, 2>(to, from, columns),
         (_, 3) if packed => into_few_rows::<E, 3>(to, from, columns),
         _ => in_strips(to, from, columns, stride),
@@ -41,7 +46,8 @@ pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, strid
 
 #[inline]
 fn into_few_rows<E: Copy, const ROWS: usize>(mut to: &mut [E], from: &[E], columns: usize) {
-    let rows = [(); ROWS].map(|()| to.split_off_mut(..columns).unwrap_or_default());
+    let from = from.get(..to.len()).debug_unwrap();
+    let rows = [(); ROWS].map(|()| to.split_off_mut(..columns).debug_unwrap());
     deinterleave(rows, from, |_, value| value);
 }
 
@@ -51,6 +57,7 @@ fn into_few_rows<E: Copy, const ROWS: usize>(mut to: &mut [E], from: &[E], colum
 /// # Safety
 /// `E` must have the layout of `T`, and any bits must be a valid `E`.
 #[inline]
+#[must_use]
 unsafe fn as_numbers<E, T: Real>(to: &mut [E], from: &[E], columns: usize, stride: usize) -> bool {
     struct Transpose<T> {
         to: *mut T,
@@ -85,7 +92,7 @@ unsafe fn as_numbers<E, T: Real>(to: &mut [E], from: &[E], columns: usize, strid
     }
 
     let (backend, rows) =
-        (Backend::detect().for_rows::<T>(columns), to.len().checked_div(columns).unwrap_or(0));
+        (Backend::detect().for_rows::<T>(columns), to.len().checked_div(columns).debug_unwrap());
     let reach = area(columns.saturating_sub(1), stride).saturating_add(rows);
     let suits = backend.native.is_some() && rows >= 16 / size_of::<T>() && reach <= from.len();
     if suits {
@@ -107,15 +114,15 @@ fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
         fn run<V: Register>(self) {
             const BAND: usize = 64;
             let Self(to, from, columns, stride) = self;
+            debug_assert!(columns >= STRIP);
             let (Some(&filler), Some(last)) = (from.first(), columns.checked_sub(STRIP)) else {
                 return;
             };
             let mut strip = [[filler; STRIP]; BAND];
             for (index, band) in to.rows_mut(columns.saturating_mul(BAND)).enumerate() {
-                let strip = strip.get_mut(..band.len() / columns).unwrap_or_default();
+                let strip = strip.get_mut(..band.len() / columns).debug_unwrap();
                 for column in (0..columns).step_by(STRIP).map(|column| column.min(last)) {
-                    let part =
-                        |i| from.get((column + i) * stride + index * BAND..).unwrap_or_default();
+                    let part = |i| from.get((column + i) * stride + index * BAND..).debug_unwrap();
                     weave(strip, [part(0), part(1), part(2), part(3)]);
                     for (row, &values) in strip.iter().enumerate() {
                         // SAFETY: the band has a row for each of the strip's, and `column` is at most `last`.
@@ -146,6 +153,7 @@ pub(super) unsafe fn transpose_runs<V: Register>(
     len: usize,
 ) {
     let (mut row, group) = (0, 16 / size_of::<V::Scalar>());
+    debug_assert!(V::WIDTH > 1 && len >= group);
     while row < len {
         row = row.min(len - group);
         // SAFETY: the group ends within the runs.

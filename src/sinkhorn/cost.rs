@@ -3,7 +3,7 @@
 //! `out` has a row for each point of `x`, and a column for each point of `y`.
 
 use crate::error::{check_at_least, check_len, count_rows, volume};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, Finish, Form, Kernel, Matrix, Scalar, Vector, formula, sum_on};
 use crate::{Error, Real};
 
@@ -27,13 +27,15 @@ pub fn cosine<T: Real>(out: &mut [T], x: &[T], y: &[T], width: usize) -> Result<
         |point: &[T]| T::ONE / simd::sqrt(simd::sum_of_squares(point).at_least(T::MIN_POSITIVE));
     for (group, points) in y.rows(GROUP.saturating_mul(width)).enumerate() {
         let mut scales = [T::ZERO; GROUP];
+        let group = group * GROUP..columns.min((group + 1) * GROUP);
+        let scales = scales.get_mut(..group.len()).debug_unwrap();
         scales
             .iter_mut()
             .zip(points.rows(width))
             .for_each(|(scale, point)| *scale = inverse_norm(point));
         for row in out.rows_mut(columns) {
-            let dots = row.get_mut(group * GROUP..).unwrap_or_default();
-            simd::sweep([dots], (&scales[..],), formula!(|[dot], scale| [dot * scale]));
+            let dots = row.get_mut(group.clone()).debug_unwrap();
+            simd::sweep([dots], (&*scales,), formula!(|[dot], scale| [dot * scale]));
         }
     }
     for (row, point) in out.rows_mut(columns).zip(x.rows(width)) {
@@ -77,6 +79,7 @@ impl<T: Real> Kernel<T> for SquaredDistance<'_, T> {
 
     #[inline(always)]
     fn run<V: Vector<Scalar = T>>(self) {
+        debug_assert_eq!(self.out.len(), self.x.len() / self.width * (self.y.len() / self.width));
         let (mut cells, width) = (self.out.iter_mut(), self.width);
         let add = formula!(|[sum], x, y| [(x - y).mul_add(x - y, sum)]);
         for x in self.x.rows(width) {

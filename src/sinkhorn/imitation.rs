@@ -2,6 +2,7 @@
 
 use super::{Options, Sinkhorn, Solution};
 use crate::error::{Domain, check_at_least, check_at_most, count_rows};
+use crate::memory::DebugUnwrap;
 use crate::{Error, Real, simd};
 
 /// The settings of [`Sinkhorn::imitation_rewards`].
@@ -39,7 +40,7 @@ impl<T: Real, const ROWS: usize, const COLS: usize> Sinkhorn<T, ROWS, COLS> {
         check_at_most("the demonstration's length", columns, COLS)?;
         let (a, b) =
             ([T::ONE / T::from_count(rows); ROWS], [T::ONE / T::from_count(columns); COLS]);
-        let (a, b) = (a.get(..rows).unwrap_or_default(), b.get(..columns).unwrap_or_default());
+        let (a, b) = (a.get(..rows).debug_unwrap(), b.get(..columns).debug_unwrap());
         let solution = self.solve(cost, a, b, settings.epsilon, &settings.options)?;
         solution.row_costs(rewards, cost)?;
         simd::scale(rewards, -settings.scale);

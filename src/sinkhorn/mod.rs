@@ -78,6 +78,7 @@ pub struct Sinkhorn<T, const ROWS: usize, const COLS: usize> {
 
 impl<T: Real, const ROWS: usize, const COLS: usize> Sinkhorn<T, ROWS, COLS> {
     /// A solver that holds no solution yet.
+    #[must_use]
     pub const fn new() -> Self {
         Self {
             matrix: Storage::new(),

@@ -93,23 +93,31 @@ impl<T: Real> Solution<'_, T> {
     }
 
     /// The L1 distance from the plan's row sums to `a`, as a share of the mass.
+    #[must_use]
     pub fn row_residual(&self) -> T {
-        row_residual(self.kernel, self.rows.scalings, self.columns.scalings, self.rows.shares)
-            .unwrap_or(T::NAN)
+        let Self { kernel, rows, columns, .. } = self;
+        let residual = row_residual(kernel, rows.scalings, columns.scalings, rows.shares);
+        debug_assert!(residual.is_ok());
+        residual.unwrap_or(T::NAN)
     }
 
     /// The same for its column sums and `b`, scaled to `a`'s mass.
+    #[must_use]
     pub fn column_residual(&self) -> T {
-        column_residual(self.kernel, self.rows.scalings, self.columns.scalings, self.columns.shares)
-            .unwrap_or(T::NAN)
+        let Self { kernel, rows, columns, .. } = self;
+        let residual = column_residual(kernel, rows.scalings, columns.scalings, columns.shares);
+        debug_assert!(residual.is_ok());
+        residual.unwrap_or(T::NAN)
     }
 
     /// The passes over the matrix so far. A pass is one `K·v` and one `Kᵀ·u`.
+    #[must_use]
     pub fn passes(&self) -> u32 {
         self.passes
     }
 
     /// The ε of this plan. The solver starts at a larger one, and reaches yours before it converges.
+    #[must_use]
     pub fn epsilon(&self) -> T {
         T::TWO * self.unit
     }

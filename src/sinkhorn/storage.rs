@@ -2,7 +2,7 @@
 
 use heapless::Vec;
 
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 
 /// Up to `ROWS` rows of `COLS`. Rows are written when first used, so a new one is all zero bits.
 #[cfg_attr(target_pointer_width = "64", repr(C, align(64)))]
@@ -25,12 +25,12 @@ impl<T: Copy + Default, const ROWS: usize, const COLS: usize> Storage<T, ROWS, C
     /// The first `len` values, taken as one run. They keep what was last written there.
     pub(super) fn first(&mut self, len: usize) -> &mut [T] {
         while self.rows.len() * COLS < len && self.rows.push([T::default(); COLS]).is_ok() {}
-        self.rows.as_flattened_mut().get_mut(..len).unwrap_or_default()
+        self.rows.as_flattened_mut().get_mut(..len).debug_unwrap()
     }
 
     /// The first `len` values of each row.
     pub(super) fn rows(&mut self, len: usize) -> [&mut [T]; ROWS] {
         let mut rows = self.first(ROWS * COLS).rows_mut(COLS);
-        core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).unwrap_or_default())
+        core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).debug_unwrap())
     }
 }

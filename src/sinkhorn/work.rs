@@ -109,6 +109,7 @@ impl<'a, T: Real> Work<'a, T> {
         [b, g_high, g_low, v, inflow, probe, column_result, x, r, p]: [&'a mut [T]; COLUMN_VECTORS],
         [a, f, u, row_result]: [&'a mut [T]; ROW_VECTORS],
     ) -> Self {
+        debug_assert_eq!(kernel.len(), a.len() * b.len());
         Self {
             state,
             kernel,

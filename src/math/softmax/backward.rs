@@ -35,6 +35,7 @@ impl<T: Real, const LOG: bool> Lanewise<T> for Backward<'_, T, LOG> {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         let Self { out, grad, y, columns } = self;
+        debug_assert!(out.len() == y.len() && grad.len() == y.len());
         for (out, (grad, y)) in out.rows_mut(columns).zip(grad.rows(columns).zip(y.rows(columns))) {
             if LOG {
                 let masked = -T::INFINITY;

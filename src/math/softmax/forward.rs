@@ -3,7 +3,7 @@
 use crate::error::{check_len, count_rows};
 use crate::math::exponential::{exp, exp_or_libm};
 use crate::math::logarithm::ln;
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{
     self, Formula, Lanes, Lanewise, Register, Scalar, formula, max_on, sum_and_map_on, sum_on,
     sweep_on,
@@ -50,6 +50,7 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
+        debug_assert_eq!(self.out.len(), self.logits.len());
         for (out, row) in self.out.rows_mut(self.columns).zip(self.logits.rows(self.columns)) {
             let most = max_on::<V>(row);
             // A sweep takes `exp` in blocks, and on threads. One pass fewer gains more only for a short
@@ -80,18 +81,19 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
 #[inline(never)]
 fn across_rows<T: Real, const LOG: bool>(out: &mut [T], logits: &[T], columns: usize) {
     const BAND: usize = 64;
+    debug_assert!(out.len() == logits.len() && columns <= MOST_ACROSS);
     let mut table = [T::ZERO; BAND * MOST_ACROSS];
     for (out, logits) in out.rows_mut(BAND * columns).zip(logits.rows(BAND * columns)) {
-        let rows = logits.len().checked_div(columns).unwrap_or(0);
-        let table = table.get_mut(..logits.len()).unwrap_or_default();
+        let rows = logits.len().checked_div(columns).debug_unwrap();
+        let table = table.get_mut(..logits.len()).debug_unwrap();
         simd::transpose(table, logits, rows, columns);
         let (mut most, mut totals) = ([-T::INFINITY; BAND], [T::ZERO; BAND]);
-        let totals = totals.get_mut(..rows).unwrap_or_default();
+        let [most, totals] = [&mut most, &mut totals].map(|all| all.get_mut(..rows).debug_unwrap());
         for column in table.rows(rows) {
-            simd::sweep([&mut most], (column,), formula!(|[most], x| [most.at_least(x)]));
+            simd::sweep([&mut *most], (column,), formula!(|[most], x| [most.at_least(x)]));
         }
         for column in table.rows_mut(rows) {
-            simd::sweep([&mut *totals, column], (&most[..],), Term::<LOG>);
+            simd::sweep([&mut *totals, column], (&*most,), Term::<LOG>);
         }
         simd::sweep([&mut *totals], (), Norm::<LOG>);
         for column in table.rows_mut(rows) {

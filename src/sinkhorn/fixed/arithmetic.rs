@@ -48,6 +48,7 @@ impl Divisor {
     pub(super) fn new(divisor: u64) -> Self {
         let bits = u64::BITS - divisor.max(1).leading_zeros();
         let (left, right) = (31_u32.saturating_sub(bits), bits.saturating_sub(31));
+        // A divisor of 0 gives shares of 0.
         let reciprocal = (1_u64 << 61).checked_div(divisor << left >> right).unwrap_or(0) as u32;
         Self { left, right, reciprocal }
     }

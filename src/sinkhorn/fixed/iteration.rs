@@ -8,7 +8,7 @@ use super::problem::{Problem, check_positive};
 use super::{Options, Solution};
 use crate::Error;
 use crate::error::{Number, check_at_least};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 
 /// The first stage's costs span at most this many halvings of the kernel.
 const FIRST_SPAN: i64 = 32;
@@ -91,7 +91,7 @@ impl<'a> Work<'a> {
             (check_positive("tolerance", options.tolerance)? << 15).min(u32::MAX.into()) as u32;
         let first_stage = (0..)
             .find(|stage| problem.span >> (2 * stage) <= FIRST_SPAN * problem.halving)
-            .unwrap_or(0);
+            .debug_unwrap();
         let (old, fingerprint) = (&*self.state, problem.fingerprint());
         let warm = options.warm_start && old.shape[1] == self.b.len();
         let (stage, shape) = (
@@ -132,6 +132,7 @@ impl<'a> Work<'a> {
     fn evaluate(&mut self, problem: &Problem<'_>, halving: i64) {
         // A cost 32 halvings above its row's best adds nothing in Q31.
         let (horizon, width) = (32 * halving as u64, self.b.len());
+        debug_assert_eq!(problem.matrix.len(), self.shares.len());
         let per_horizon = Divisor::new(horizon);
         self.c.fill(0);
         for ((shares, entries), &a) in
@@ -228,7 +229,7 @@ impl<'a> Work<'a> {
         let size = self.x.iter().fold(1, |most, x| x.abs().max(most));
         let bound = i64::from(self.state.radius) << STEP_BITS;
         for (step, &x) in self.step.iter_mut().zip(&*self.x) {
-            *step = if size > bound { (x * bound).checked_div(size).unwrap_or(0) } else { x };
+            *step = if size > bound { (x * bound).checked_div(size).debug_unwrap() } else { x };
         }
         if size > bound {
             self.state.radius = (2 * self.state.radius).min(RADII.1);

@@ -61,6 +61,7 @@ pub struct Sinkhorn<const ROWS: usize, const COLS: usize> {
 
 impl<const ROWS: usize, const COLS: usize> Sinkhorn<ROWS, COLS> {
     /// A solver that holds no solution yet. As a `static`, it takes no flash.
+    #[must_use]
     pub const fn new() -> Self {
         Self {
             shares: Storage::new(),

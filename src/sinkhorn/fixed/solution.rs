@@ -49,16 +49,19 @@ impl Solution<'_> {
     }
 
     /// The L1 distance from the column sums to `b` as a share of the mass, rounded up. Rows meet `a`.
+    #[must_use]
     pub fn residual(&self) -> i32 {
         self.error.div_ceil(1 << 15) as i32
     }
 
     /// The passes over the matrix in the last call.
+    #[must_use]
     pub fn passes(&self) -> u32 {
         self.passes
     }
 
     /// This plan's ε is `4^stage` times yours. The stage is 0 by the time the solver converges.
+    #[must_use]
     pub fn stage(&self) -> u32 {
         self.stage
     }
