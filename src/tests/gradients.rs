@@ -21,6 +21,7 @@ pub(super) fn assert_gradient(found: &[f64], x: &[f64], loss: impl Fn(&[f64]) ->
 }
 
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 

@@ -190,7 +190,8 @@ fn check_strided_as<E: Copy + PartialEq + Debug>(
         layout::copy_strided(&mut out, &source, shape, strides).unwrap();
         assert_eq!(&*out, expected);
         if let [_, short @ ..] = &*source {
-            assert!(layout::copy_strided(&mut out, short, shape, strides).is_err());
+            let refusal = layout::copy_strided(&mut out, short, shape, strides);
+            assert!(matches!(refusal, Err(Error::TooSmall { argument: "source", .. })));
         }
     });
 }

@@ -20,6 +20,7 @@ macro_rules! test_everywhere {
 }
 
 mod accuracy;
+mod backends;
 mod double_double;
 mod elementwise;
 mod gradients;

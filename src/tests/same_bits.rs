@@ -3,7 +3,7 @@
 use super::support::*;
 use crate::linalg::{Activation, Dense};
 use crate::simd::testing::on_every_backend;
-use crate::{math, nn, priority};
+use crate::{math, nn, priority, vector_bits};
 
 /// The results of kernels that use wide registers or threads, on inputs long enough for both.
 fn results<T: Real>() -> Vec<u64> {
@@ -53,11 +53,19 @@ fn results<T: Real>() -> Vec<u64> {
 
 #[test]
 fn a_backend_gives_the_same_bits_at_every_width() {
-    let mut by_backend = std::collections::BTreeMap::new();
+    let mut by_width = std::collections::BTreeMap::new();
     on_every_backend(|| {
-        let found = (results::<f32>(), results::<f64>());
-        assert!(*by_backend.entry(backend()).or_insert_with(|| found.clone()) == found);
+        // The portable path does not fuse or order its sums as vectors do.
+        if vector_bits() > 0 {
+            by_width.insert(vector_bits(), (results::<f32>(), results::<f64>()));
+        }
     });
+    let Some((_, narrowest)) = by_width.pop_first().filter(|_| !by_width.is_empty()) else {
+        return say_skipped("comparing register widths needs AVX-512, and its feature");
+    };
+    for (width, found) in by_width {
+        assert!(found == narrowest, "at {width} bits");
+    }
 }
 
 #[cfg(feature = "rayon")]
@@ -66,6 +74,13 @@ fn threads_give_the_bits_of_one_thread() {
     let [one, five] =
         [1, 5].map(|threads| with_threads(threads, || (results::<f32>(), results::<f64>())));
     assert!(one == five);
+}
+
+#[cfg(not(feature = "rayon"))]
+#[test]
+#[ignore = "needs the rayon feature"]
+fn threads_give_the_bits_of_one_thread() {
+    say_skipped("comparing threads needs the rayon feature");
 }
 
 #[cfg(feature = "rayon")]

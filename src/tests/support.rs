@@ -74,6 +74,13 @@ pub(super) fn assert_refused<T: Real, R>(
     assert_eq!(out, before);
 }
 
+/// Says that a test could not run. The harness would hide `eprintln!` in a test that passes.
+pub(super) fn say_skipped(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let line = format!("SKIPPED {test}: {reason}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
 /// Settings for a property test that gives the same cases on every run.
 pub(super) fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

@@ -198,16 +198,16 @@ fn a_drifting_problem_keeps_its_epsilon_and_an_infeasible_one_leaves_no_trace() 
     let (mut solver, half) = (Sinkhorn::<2, 2>::new(), [ONE / 2; 2]);
     let (cost, warm) = ([0, ONE, ONE, 0], Options { warm_start: true, ..Options::default() });
     for _ in 0..50 {
-        assert!(
-            solver
-                .solve(&[0, FORBIDDEN, FORBIDDEN, 0], &[ONE / 4, 3 * ONE / 4], &half, 66, &warm)
-                .is_err()
-        );
+        let result =
+            solver.solve(&[0, FORBIDDEN, FORBIDDEN, 0], &[ONE / 4, 3 * ONE / 4], &half, 66, &warm);
+        assert!(matches!(result, Err(Error::NotConverged { .. })));
     }
     assert!(solver.solve(&cost, &[3 * ONE / 4, ONE / 4], &half, 66, &warm).unwrap().passes() < 100);
     for tick in 1..100 {
         let a = [3 * ONE / 4 + 100 * tick, ONE / 4 - 100 * tick];
-        assert!(solver.solve(&cost, &a, &half, 66, &Options { max_passes: 1, ..warm }).is_err());
+        // A refusal would leave the last plan, whose stage is 0 too.
+        let result = solver.solve(&cost, &a, &half, 66, &Options { max_passes: 1, ..warm });
+        assert!(matches!(result, Err(Error::NotConverged { passes: 1, .. })));
         assert_eq!(solver.solution().unwrap().stage(), 0);
     }
     assert!(
