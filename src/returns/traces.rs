@@ -30,6 +30,7 @@ pub fn gae<T: Real>(
 }
 
 /// [`gae`] after its checks, with flags of either kind: `bool`, or the numbers 0 and 1.
+/// The rewards and flags may run on past the last step, as those of a part-filled rollout do.
 pub(crate) fn estimate_advantages<T: Real, Flag>(
     [advantages, targets]: [&mut [T]; 2],
     [rewards, values, next_values]: [&[T]; 3],
@@ -42,8 +43,7 @@ pub(crate) fn estimate_advantages<T: Real, Flag>(
     // A stretch stays in cache through its three sweeps, and is long enough for the prefetcher to follow.
     const STRETCH: usize = 4096;
     let (mut end, mut later) = (advantages.len(), T::ZERO);
-    debug_assert!([&*targets, rewards, values, next_values].iter().all(|all| all.len() == end));
-    debug_assert!(terminated.len() == end && truncated.len() == end);
+    debug_assert!([&*targets, values, next_values].iter().all(|all| all.len() == end));
     while end > 0 {
         let start = end.saturating_sub(STRETCH);
         let [advantages, targets] =
