@@ -1,8 +1,9 @@
 //! The driver for `Kᵀ·f(K·x)`, which reads each row of `K` from memory only once.
 
+use super::dispatch::Backend;
 use super::operand::{Operands, Whole, Window, for_each_window};
 use super::pair::Four;
-use super::{Formula, Kernel, Lanes, Scalar, Vector, add_compensated, opaque, run};
+use super::{Formula, Kernel, Lanes, Scalar, Vector, add_compensated, opaque};
 use crate::Real;
 
 /// The most terms of `matrix·x` that one lane adds up plainly. A longer row goes in parts of this
@@ -29,11 +30,17 @@ pub(crate) fn round_trip<T: Real, const N: usize>(
     debug_assert!(fits && operands.all_have(y.len()));
     if fits {
         out.fill(T::ZERO);
-        run(RoundTrip { out, y, matrix, x, operands, formula });
+        let backend = Backend::detect();
+        if x.len() > longest_chain::<T>() * backend.width::<T>() {
+            backend.run(RoundTrip::<_, _, _, N, true> { out, y, matrix, x, operands, formula });
+        } else {
+            backend.run(RoundTrip::<_, _, _, N, false> { out, y, matrix, x, operands, formula });
+        }
     }
 }
 
-struct RoundTrip<'a, T, I, F, const N: usize> {
+/// `LONG` rows go in parts. As a constant, it costs short rows nothing.
+struct RoundTrip<'a, T, I, F, const N: usize, const LONG: bool> {
     out: &'a mut [T],
     y: &'a mut [T],
     matrix: &'a [T],
@@ -42,8 +49,8 @@ struct RoundTrip<'a, T, I, F, const N: usize> {
     formula: F,
 }
 
-impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> Kernel<T>
-    for RoundTrip<'_, T, I, F, N>
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const LONG: bool> Kernel<T>
+    for RoundTrip<'_, T, I, F, N, LONG>
 {
     type Output = ();
 
@@ -69,7 +76,9 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> Kernel<T>
     }
 }
 
-impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_, T, I, F, N> {
+impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const LONG: bool>
+    RoundTrip<'_, T, I, F, N, LONG>
+{
     /// `Y` is the lanes in which `y` is computed, and its width divides `ROWS`.
     ///
     /// # Safety
@@ -85,8 +94,8 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize> RoundTrip<'_,
         unsafe {
             let (rows, y) = (self.matrix.as_ptr().add(row * len), self.y.as_mut_ptr().add(row));
             let (mut sums, mut start) = ([V::zero(); 8], 0);
-            let part = longest_chain::<T>() * V::WIDTH;
-            if len > part {
+            if LONG {
+                let part = longest_chain::<T>() * V::WIDTH;
                 // Each part starts from what rounding took from the total of those before it.
                 let mut totals = [V::zero(); ROWS];
                 while len - start > part {

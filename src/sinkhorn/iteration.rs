@@ -200,21 +200,21 @@ impl<'a, T: Real> Work<'a, T> {
     pub(super) fn scale_rows(&mut self) {
         self.state.passes = self.state.passes.saturating_add(1);
         let scaling = formula!(|[sum], a| [V::select(V::zero().lt(a), a / sum, a)]);
+        if self.a.len() <= BAND {
+            let results = [&mut *self.column_result, &mut *self.row_result];
+            return simd::round_trip(results, self.kernel, self.probe, (&*self.a,), scaling);
+        }
+        // Bands are joined by Kahan's summation. No search is using `p` or `r` now.
+        self.column_result.fill(T::ZERO);
+        self.r.fill(T::ZERO);
         let bands = self.kernel.rows(BAND.saturating_mul(self.b.len())).zip(self.a.rows(BAND));
-        for (index, ((band, a), u)) in bands.zip(self.row_result.rows_mut(BAND)).enumerate() {
-            // Later bands join the first by Kahan's summation. No search is using `p` or `r` now.
-            let sums = if index == 0 { &mut *self.column_result } else { &mut *self.p };
-            simd::round_trip([sums, u], band, self.probe, (a,), scaling);
-            if index == 1 {
-                self.r.fill(T::ZERO);
-            }
-            if index > 0 {
-                simd::sweep(
-                    [&mut *self.column_result, &mut *self.r],
-                    (&*self.p,),
-                    formula!(|[total, lost], sum| add_compensated(total, sum + lost).into()),
-                );
-            }
+        for ((band, a), u) in bands.zip(self.row_result.rows_mut(BAND)) {
+            simd::round_trip([self.p, u], band, self.probe, (a,), scaling);
+            simd::sweep(
+                [&mut *self.column_result, &mut *self.r],
+                (&*self.p,),
+                formula!(|[total, lost], sum| add_compensated(total, sum + lost).into()),
+            );
         }
     }
 
