@@ -42,10 +42,7 @@ pub(super) unsafe fn packing<T: Real>(product: &Product<'_, T>, backend: Backend
 /// `b` must have contiguous rows, and the columns must fit in that register.
 #[inline(always)]
 pub(super) unsafe fn masked<T: Real>(product: &Product<'_, T>, token: wide::Token) {
-    debug_assert!(
-        product.b.across == 1
-            && (1..=wide::Token::BYTES).contains(&(product.columns * size_of::<T>()))
-    );
+    debug_assert!(product.b.across == 1 && product.columns <= wide::Token::BYTES / size_of::<T>());
     token.run_lanewise(Masked(product));
 }
 
