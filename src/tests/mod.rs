@@ -20,6 +20,7 @@ macro_rules! test_everywhere {
 }
 
 mod accuracy;
+mod backends;
 mod double_double;
 mod elementwise;
 mod gradients;
@@ -29,5 +30,6 @@ mod losses;
 mod optimizers;
 mod returns;
 mod same_bits;
+mod sinkhorn;
 mod softmax;
 mod support;

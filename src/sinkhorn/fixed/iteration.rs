@@ -1,12 +1,14 @@
 //! The integer solver's outer loop. Each pass builds the plan anew from the column potentials, so
 //! rounding errors never accumulate.
 
-use super::arithmetic::{Divisor, POWER_BITS, WHOLE, exp2_negative, log2, times};
+use super::arithmetic::{
+    Divisor, MOST_ROUGH_TERMS, POWER_BITS, WHOLE, exp2_negative, log2, times, times_carrying,
+};
 use super::problem::{Problem, check_positive};
 use super::{Options, Solution};
 use crate::Error;
 use crate::error::{Number, check_at_least};
-use crate::memory::Rows;
+use crate::memory::{DebugUnwrap, Rows};
 
 /// The first stage's costs span at most this many halvings of the kernel.
 const FIRST_SPAN: i64 = 32;
@@ -72,7 +74,7 @@ pub(super) struct Work<'a> {
     /// The column potentials, and their last change.
     pub(super) g: &'a mut [i64],
     pub(super) step: &'a mut [i64],
-    /// Newton's linear system. Between solves of it, `x` is spare.
+    /// Newton's linear system. Between solves of it, `leaks` and `x` are spare.
     pub(super) links: &'a mut [u32],
     pub(super) leaks: &'a mut [u32],
     pub(super) x: &'a mut [i64],
@@ -89,7 +91,7 @@ impl<'a> Work<'a> {
             (check_positive("tolerance", options.tolerance)? << 15).min(u32::MAX.into()) as u32;
         let first_stage = (0..)
             .find(|stage| problem.span >> (2 * stage) <= FIRST_SPAN * problem.halving)
-            .unwrap_or(0);
+            .debug_unwrap();
         let (old, fingerprint) = (&*self.state, problem.fingerprint());
         let warm = options.warm_start && old.shape[1] == self.b.len();
         let (stage, shape) = (
@@ -130,6 +132,7 @@ impl<'a> Work<'a> {
     fn evaluate(&mut self, problem: &Problem<'_>, halving: i64) {
         // A cost 32 halvings above its row's best adds nothing in Q31.
         let (horizon, width) = (32 * halving as u64, self.b.len());
+        debug_assert_eq!(problem.matrix.len(), self.shares.len());
         let per_horizon = Divisor::new(horizon);
         self.c.fill(0);
         for ((shares, entries), &a) in
@@ -160,9 +163,23 @@ impl<'a> Work<'a> {
                 *c += times(*share, a);
             }
         }
+        if self.shares.len() > MOST_ROUGH_TERMS {
+            self.sum_columns_exactly();
+        }
         self.state.error =
             self.b.iter().zip(&*self.c).fold(0, |sum, (&b, &c)| b.abs_diff(c).saturating_add(sum));
         (self.state.passes, self.state.plan_stage) = (self.state.passes + 1, self.state.stage);
+    }
+
+    fn sum_columns_exactly(&mut self) {
+        let carries = &mut *self.leaks;
+        carries.fill(0);
+        self.c.fill(0);
+        for (shares, &a) in self.shares.rows(self.b.len()).zip(&*self.a) {
+            for (&share, (c, carry)) in shares.iter().zip(self.c.iter_mut().zip(&mut *carries)) {
+                *c += times_carrying(share, a, carry);
+            }
+        }
     }
 
     /// Sets the step, and returns 1 to take it or −1 to take it back.
@@ -212,7 +229,7 @@ impl<'a> Work<'a> {
         let size = self.x.iter().fold(1, |most, x| x.abs().max(most));
         let bound = i64::from(self.state.radius) << STEP_BITS;
         for (step, &x) in self.step.iter_mut().zip(&*self.x) {
-            *step = if size > bound { (x * bound).checked_div(size).unwrap_or(0) } else { x };
+            *step = if size > bound { (x * bound).checked_div(size).debug_unwrap() } else { x };
         }
         if size > bound {
             self.state.radius = (2 * self.state.radius).min(RADII.1);
