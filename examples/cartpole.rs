@@ -61,8 +61,9 @@ fn potential([position, _, angle, _]: [f32; 4]) -> f32 {
 
 fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
     const SHAPE: Shape = Shape::new(4, 2, Hidden::new(&[64, 64], Activation::Relu), 64);
-    // A cart drifts off the track slowly, so the horizon must be long.
-    let config = DqnConfig { gamma: 0.995, ..DqnConfig::default() };
+    // A cart drifts off the track slowly, so the horizon must be long. One push then matters so
+    // little that the gap between the two actions' values needs widening.
+    let config = DqnConfig { gamma: 0.995, gap_widening: 0.5, ..DqnConfig::default() };
     let mut memory = vec![0.0; Dqn::<f32>::memory_len(&SHAPE)];
     let mut dqn = Dqn::new(&mut memory, SHAPE, config, rng)?;
     let mut memory = vec![0.0; PrioritizedReplay::<f32>::memory_len(SHAPE.discrete_replay(STEPS))];

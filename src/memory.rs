@@ -75,6 +75,7 @@ pub(crate) fn first<'a, T>(
 #[inline]
 #[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
+    debug_assert_eq!(to.len(), from.len());
     // Rows of a few values are common, and would be mostly the overhead of a call to `memcpy`.
     match (to, from) {
         ([a], [x]) => *a = *x,

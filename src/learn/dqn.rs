@@ -5,7 +5,7 @@ use rand_core::Rng;
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::td_fit::TdFit;
 use super::{Algorithm, Discrete, Model, Policy, Shape};
-use crate::error::{Domain, check_at_least};
+use crate::error::{Domain, check_at_least, require};
 use crate::memory::{self, Rows, area};
 use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
 use crate::replay::{Batch, Experience, Transition};
@@ -26,7 +26,8 @@ pub struct DqnConfig<T> {
     pub max_gradient_norm: T,
     /// Advantage learning (Bellemare et al., 2016): each target falls by this share of how much worse
     /// its action is than the best. That keeps the best policy, and widens the gaps between actions'
-    /// values beyond the network's errors. It is from 0 to below 1, and 0 by default.
+    /// values beyond the network's errors. It is 0 by default, and at most 0.5, beyond which
+    /// the values grow unsteady.
     pub gap_widening: T,
 }
 
@@ -49,7 +50,8 @@ impl<T: Real> DqnConfig<T> {
         Domain::Unit.check("tau", self.tau)?;
         check_at_least("target_interval", self.target_interval as usize, 1)?;
         Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
-        Domain::BelowOne.check("gap_widening", self.gap_widening)?;
+        let is_steady = (T::ZERO..=T::of(0.5)).contains(&self.gap_widening);
+        require(is_steady, "gap_widening", "expected 0 to 0.5")?;
         self.optimizer.check_stable()
     }
 }

@@ -60,10 +60,9 @@ impl<T: Real> Model<'_, T> {
             self.leave_out_glitches(&mut batch, shape)?;
         }
         let normalizer = self.normalizer();
-        let reward_reach = normalizer.doubt(batch.rewards);
         normalizer.normalize_observations(batch.observations)?;
         normalizer.normalize_observations(batch.next_observations)?;
-        normalizer.normalize_rewards(batch.rewards)?;
+        let reward_reach = normalizer.normalize_doubted(batch.rewards)?;
         Ok(Drawn { batch, reward_reach, has_gaps: !is_clean })
     }
 

@@ -39,12 +39,15 @@ impl<'a, T: Real> TdFit<'a, T> {
     /// The loss of one critic's `values`, and its gradient at them.
     pub(super) fn loss(&mut self, values: &[T]) -> Result<(T, &[T]), Error> {
         let batch = &self.drawn.batch;
+        // A wild reward is believed only as far as `reach` from what the critic expected. A glitch then
+        // pulls no harder than a few sound steps nearby pull back, while a true reward, which comes at
+        // every visit, draws the critic all the way.
         if let Some(reach) = self.drawn.reward_reach {
             for ((target, &value), reward) in
                 self.targets.iter_mut().zip(values).zip(&*batch.rewards)
             {
                 if reward.abs() > reach {
-                    *target = believe(*target, value, reach);
+                    *target = target.at_least(value - reach).at_most(value + reach);
                 }
             }
         }
@@ -73,13 +76,6 @@ impl<'a, T: Real> TdFit<'a, T> {
         }
         replay.reprioritize(batch, self.errors)
     }
-}
-
-/// A wild reward is believed only as far as `reach` from what the critic `expected`. A glitch then
-/// pulls no harder than a few sound steps nearby pull back, while a true reward, which comes at every
-/// visit, draws the critic all the way.
-pub(super) fn believe<T: Real>(claimed: T, expected: T, reach: T) -> T {
-    claimed.at_least(expected - reach).at_most(expected + reach)
 }
 
 /// `scale` times half the squared error, unless the buffer needs the Huber loss.

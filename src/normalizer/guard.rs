@@ -213,14 +213,21 @@ impl<T: Real> Normalizer<'_, T> {
         })
     }
 
-    /// If any of these raw rewards is wild, the normalised size of the largest that would not be.
+    /// Normalises rewards, but does not clip wild ones, since that would make all large rewards
+    /// equal. If there are any, this returns the size that only they exceed.
     #[inline]
-    pub(crate) fn doubt(&self, rewards: &[T]) -> Option<T> {
-        if Self::are_small(rewards) {
-            return None;
+    pub(crate) fn normalize_doubted(&self, rewards: &mut [T]) -> Result<Option<T>, Error> {
+        let reach = if Self::are_small(rewards) { None } else { Some(self.guard.reward_reach()) };
+        let Some(reach) = reach.filter(|&reach| rewards.iter().any(|r| r.abs() > reach)) else {
+            return self.normalize_rewards(rewards).map(|()| None);
+        };
+        let unit = self.reward_unit();
+        let clip = if self.config.rewards { self.config.clip_reward } else { T::INFINITY };
+        for reward in rewards {
+            let clip = if reward.abs() > reach { T::MAX } else { clip };
+            *reward = (*reward / unit).at_least(-clip).at_most(clip);
         }
-        let reach = self.guard.reward_reach();
-        rewards.iter().any(|reward| reward.abs() > reach).then(|| reach / self.reward_unit())
+        Ok(Some((reach / unit).at_most(clip)))
     }
 
     /// Refuses an observation that carries on in units too large to learn from.

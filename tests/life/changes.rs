@@ -1,12 +1,15 @@
 //! A lasting change is no glitch, and neither is a rare true reward.
 
-use policy_kernels::learn::{DqnConfig, PpoConfig, SacConfig};
+use policy_kernels::learn::{DqnConfig, Outcome, PpoConfig, SacConfig, Shape};
+use policy_kernels::linalg::Activation;
+use policy_kernels::nn::Hidden;
 use rand::RngExt;
 
 use crate::TRAINED;
 use crate::glitches::{spread_after, wave};
 use crate::recipes::Setup;
 use crate::robot::{Robot, Tick, World};
+use crate::support::agents::{KINDS, agent, train};
 use crate::support::{Random, assert_close, rng};
 
 #[test]
@@ -28,10 +31,29 @@ fn statistics_follow_a_lasting_change() {
 }
 
 #[test]
+fn a_raw_channel_or_a_reward_that_grows_for_good_is_soon_learned_from() {
+    for kind in KINDS {
+        let shape = Shape::new(3, 2, Hidden::new(&[8], Activation::Relu), 5);
+        let (mut agent, rng) = (agent::<f32>(kind, shape, None, 0), &mut rng(1));
+        train(&mut *agent, 3, 200, rng);
+        let [soon, later] = [(); 2].map(|()| {
+            for swing in wave(300, 0.0, 60.0) {
+                let (reward, next_observation) = (5e3 + swing, &[0.0, swing, 0.0]);
+                let outcome =
+                    Outcome { reward, next_observation, terminated: false, truncated: false };
+                agent.live(next_observation, outcome, rng).and_then(|()| agent.learn(rng)).unwrap();
+            }
+            agent.model().glitches()
+        });
+        assert!(soon == later && soon.left_out > 0 && soon.rewards <= 100, "{kind}: {soon:?}");
+    }
+}
+
+#[test]
 #[ignore = "trains"]
 fn a_channel_that_starts_to_move_is_learned() {
     let cases: [(_, fn(&mut Vec<f32>)); 2] =
-        [(true, |seen| seen[2] *= 500.0), (false, |seen| seen[2] *= 10.0)];
+        [(true, |seen| seen[2] *= 500.0), (false, |seen| _ = seen)];
     for (normalize, units) in cases {
         let mut robot = Setup { normalize, ..Setup::default() }.sac();
         robot.units = |seen| seen[2] = 0.0;

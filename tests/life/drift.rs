@@ -97,6 +97,7 @@ fn an_entropy_bonus_with_no_reward_leaves_ppo_acting() {
     let config = PpoConfig { entropy_weight: 0.01, ..Default::default() };
     let mut robot = Setup::default().ppo_on(Pendulum::default(), 3, config, 256);
     robot.schedule = |_| (3e-4, 0.0);
+    robot.units = |seen| seen.fill(0.0);
     robot.run_with(800_000, |_, readings| readings.reward = 0.0);
     assert!((1.9..=2.0).contains(&last_parameter(&mut robot)));
     assert_eq!(robot.errors, []);

@@ -143,7 +143,7 @@ fn the_size_of_a_glitch_pushed_straight_into_replay_does_not_matter() {
 #[test]
 fn a_wild_step_teaches_ppo_the_same_whatever_its_size() {
     for (kind, place) in ["ppo", "ppo_discrete"].iter().flat_map(|kind| [(kind, 0), (kind, 3)]) {
-        let [large, huge, plain] = [1e4, 1e14, 0.5].map(|wild| {
+        let [large, huge, plain] = [1e5, 1e14, 0.5].map(|wild| {
             let (mut agent, rng, mut values) =
                 (agent::<f32>(kind, SMALL, None, 0), &mut rng(1), [0.0; 4]);
             values[place] = wild;

@@ -91,7 +91,11 @@ impl Setup {
     }
 
     pub fn dqn(self) -> Robot {
-        self.dqn_on(CartPole::default(), 4, DqnConfig { gamma: 0.995, ..Default::default() })
+        self.dqn_on(
+            CartPole::default(),
+            4,
+            DqnConfig { gamma: 0.995, gap_widening: 0.5, ..Default::default() },
+        )
     }
 
     pub fn dqn_on(

@@ -178,9 +178,8 @@ impl<'a, T: Real> Rollout<'a, T> {
             row,
             outcome.next_observation,
         ))?;
-        let reach = normalizer.doubt(&[outcome.reward]);
+        let reach = normalizer.normalize_doubted(put(steps.rewards, row, &[outcome.reward]))?;
         put(steps.slots, row, &[reach.unwrap_or(T::INFINITY)]);
-        normalizer.normalize_rewards(put(steps.rewards, row, &[outcome.reward]))?;
         put(steps.terminated, row, &[T::from_count(outcome.terminated.into())]);
         put(steps.truncated, row, &[T::from_count(outcome.truncated.into())]);
         (self.len, self.awaits_outcome) = (row + 1, false);

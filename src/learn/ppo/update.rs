@@ -5,7 +5,6 @@ use rand_core::Rng;
 use super::head::{Head, bound_log_std};
 use super::{PpoConfig, PpoLosses, Rollout};
 use crate::learn::part::{PartStates, make_moderate};
-use crate::learn::td_fit::believe;
 use crate::learn::{Bounds, Shape};
 use crate::math::lanewise::exp;
 use crate::memory::{self, DebugUnwrap, Rows, area, max, put};
@@ -91,7 +90,7 @@ impl<T: Real> Trainer<'_, T> {
                 let [value, next, terminated] = [&*values, &*next_values, &*steps.terminated]
                     .map(|column| column.get(row).copied().debug_unwrap());
                 let expected = value - self.config.gamma * (T::ONE - terminated) * next;
-                *reward = believe(*reward, expected, reach);
+                *reward = expected + soften(*reward - expected, reach);
             }
         }
         let targets = memory::first("rollout", steps.weights, len)?;
@@ -220,6 +219,18 @@ fn surrogate<V: Lanes>(log_ratio: V, advantage: V, clip: V) -> (V, V) {
     let (free, clipped) =
         (ratio * advantage, ratio.at_least(V::one() - clip).at_most(V::one() + clip) * advantage);
     (free.at_most(clipped), V::select(clipped.lt(free), V::zero(), free))
+}
+
+/// How far a wild reward's `surprise` is believed: in full up to `reach`, and by its logarithm from
+/// there to about 8 times that. PPO sees a step only once, so unlike a replay learner it must keep the
+/// order of large rewards to learn from them.
+fn soften<T: Real>(surprise: T, reach: T) -> T {
+    let ratio = (surprise.abs() / reach).at_most(T::of(1_000.0));
+    if ratio <= T::ONE {
+        return surprise;
+    }
+    let size = reach * (T::ONE + ratio.ln());
+    if surprise < T::ZERO { -size } else { size }
 }
 
 /// Copies the `rows` of `all` to the start of `out`.
