@@ -29,6 +29,7 @@ extern crate std;
 mod error;
 mod memory;
 mod real;
+mod target;
 
 mod simd;
 

@@ -2,12 +2,14 @@
 //!
 //! With a vector backend, a call may use 16 KB of stack. The portable backend uses no buffer.
 
-use crate::error::{check_at_least, check_len, count_rows};
-use crate::simd::{self, ColumnSums, Finish, Form, Matrix, formula};
-use crate::{Error, Real, math};
+use core::mem::discriminant;
 
-/// The function applied to a layer's outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use crate::error::{check_at_least, check_len, count_rows, require};
+use crate::simd::{self, ColumnSums, Finish, Form, Matrix, formula};
+use crate::{Domain, Error, Real, math};
+
+/// The function applied to a layer's outputs. Each is the kernel of that name in [`math`].
+#[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the names say it all")]
@@ -16,7 +18,26 @@ pub enum Activation {
     Relu,
     Tanh,
     Sigmoid,
+    Elu,
+    Silu,
+    Gelu,
+    GeluTanh,
+    /// With this slope below 0, from 0 to 1. PyTorch's default is 0.01.
+    LeakyRelu(f32),
 }
+
+/// Slopes are compared by their bits, so that even a NaN equals itself.
+impl PartialEq for Activation {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::LeakyRelu(a), Self::LeakyRelu(b)) => a.to_bits() == b.to_bits(),
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+}
+
+impl Eq for Activation {}
 
 impl Activation {
     /// Its name in lower case, as files have it.
@@ -27,26 +48,58 @@ impl Activation {
             Self::Relu => "relu",
             Self::Tanh => "tanh",
             Self::Sigmoid => "sigmoid",
+            Self::Elu => "elu",
+            Self::Silu => "silu",
+            Self::Gelu => "gelu",
+            Self::GeluTanh => "gelu_tanh",
+            Self::LeakyRelu(_) => "leaky_relu",
         }
     }
 
-    /// Applies the function in place.
+    /// Whether [`backward`](Self::backward) needs the function's input. These functions take some
+    /// values twice, so their output does not tell their derivative.
+    #[must_use]
+    pub const fn keeps_input(self) -> bool {
+        matches!(self, Self::Silu | Self::Gelu | Self::GeluTanh)
+    }
+
+    /// Refuses a slope that is not from 0 to 1.
+    #[inline]
+    pub(crate) fn check(self) -> Result<(), Error> {
+        if let Self::LeakyRelu(slope) = self { Domain::Unit.check("slope", slope) } else { Ok(()) }
+    }
+
+    /// Applies the function in place. This call alone takes any slope, since it cannot fail.
     pub fn apply<T: Real>(self, x: &mut [T]) {
         match self {
             Self::Identity => {}
             Self::Relu => math::relu_in_place(x),
             Self::Tanh => math::tanh_in_place(x),
             Self::Sigmoid => math::sigmoid_in_place(x),
+            Self::Elu => math::elu_in_place(x),
+            Self::Silu => math::silu_in_place(x),
+            Self::Gelu => math::gelu_in_place(x),
+            Self::GeluTanh => math::gelu_tanh_in_place(x),
+            Self::LeakyRelu(slope) => math::leaky_relu_with_any_slope(x, T::from_f32(slope)),
         }
     }
 
-    /// Turns the gradient at the function's output `y` into the gradient at its input.
-    pub fn backward<T: Real>(self, grad: &mut [T], y: &[T]) -> Result<(), Error> {
+    /// Turns the gradient at the function's output into the gradient at its input.
+    ///
+    /// `at` is the function's input if it [`keeps_input`](Self::keeps_input), and else its output.
+    pub fn backward<T: Real>(self, grad: &mut [T], at: &[T]) -> Result<(), Error> {
         match self {
-            Self::Identity => check_len("y", y, grad.len()),
-            Self::Relu => math::relu_backward_in_place(grad, y),
-            Self::Tanh => math::tanh_backward_in_place(grad, y),
-            Self::Sigmoid => math::sigmoid_backward_in_place(grad, y),
+            Self::Identity => check_len("y", at, grad.len()),
+            Self::Relu => math::relu_backward_in_place(grad, at),
+            Self::Tanh => math::tanh_backward_in_place(grad, at),
+            Self::Sigmoid => math::sigmoid_backward_in_place(grad, at),
+            Self::Elu => math::elu_backward_in_place(grad, at),
+            Self::Silu => math::silu_backward_in_place(grad, at),
+            Self::Gelu => math::gelu_backward_in_place(grad, at),
+            Self::GeluTanh => math::gelu_tanh_backward_in_place(grad, at),
+            Self::LeakyRelu(slope) => {
+                math::leaky_relu_backward_in_place(grad, at, T::from_f32(slope))
+            }
         }
     }
 }
@@ -110,6 +163,7 @@ impl<'a, T: Real> Dense<'a, T> {
     /// `out = activation(input·weightsᵀ + bias)`
     #[inline]
     pub fn forward(&self, out: &mut [T], input: &[T], activation: Activation) -> Result<(), Error> {
+        activation.check()?;
         let relu = activation == Activation::Relu;
         let input = Matrix::with_columns("input", input, self.inputs())?;
         simd::multiply(
@@ -134,16 +188,41 @@ impl<'a, T: Real> Dense<'a, T> {
         delta: &[T],
         input: &[T],
     ) -> Result<(), Error> {
+        self.sum_over_batch::<false>(weights_grad, bias_grad, delta, input)
+    }
+
+    /// Adds this batch's [`parameter_gradient`](Self::parameter_gradient) to what the slices hold.
+    #[inline]
+    pub fn add_parameter_gradient(
+        &self,
+        weights_grad: &mut [T],
+        bias_grad: &mut [T],
+        delta: &[T],
+        input: &[T],
+    ) -> Result<(), Error> {
+        self.sum_over_batch::<true>(weights_grad, bias_grad, delta, input)
+    }
+
+    #[inline(always)]
+    fn sum_over_batch<const ADD: bool>(
+        &self,
+        weights_grad: &mut [T],
+        bias_grad: &mut [T],
+        delta: &[T],
+        input: &[T],
+    ) -> Result<(), Error> {
         check_len("weights_grad", weights_grad, self.outputs() * self.inputs())?;
         check_len("bias_grad", bias_grad, self.outputs())?;
         let deltas = Matrix::with_columns("delta", delta, self.outputs())?;
         let input = Matrix::new("input", input, deltas.rows(), self.inputs())?;
-        simd::multiply(weights_grad, Form::AtB, deltas, input, Finish::Plain)?;
-        simd::map(
-            bias_grad,
-            (ColumnSums { values: delta, columns: self.outputs() },),
-            formula!(|sum| sum),
-        );
+        let sums = (ColumnSums { values: delta, columns: self.outputs() },);
+        if ADD {
+            simd::add_product(weights_grad, deltas, input)?;
+            simd::sweep([bias_grad], sums, formula!(|[total], sum| [total + sum]));
+        } else {
+            simd::multiply(weights_grad, Form::AtB, deltas, input, Finish::Plain)?;
+            simd::map(bias_grad, sums, formula!(|sum| sum));
+        }
         Ok(())
     }
 
@@ -153,6 +232,9 @@ impl<'a, T: Real> Dense<'a, T> {
     }
 
     /// The `delta` of the layer below, whose `activation` produced this layer's `input`.
+    ///
+    /// An activation that [`keeps_input`](Activation::keeps_input) is refused. For those, call
+    /// [`input_gradient`](Self::input_gradient) and then [`Activation::backward`].
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub fn delta_below(
         &self,
@@ -165,6 +247,12 @@ impl<'a, T: Real> Dense<'a, T> {
         if activation == Activation::Relu {
             return self.pull_back(out, delta, Finish::Gate(input));
         }
+        activation.check()?;
+        require(
+            !activation.keeps_input(),
+            "activation",
+            "its gradient needs its own input; call input_gradient, then Activation::backward",
+        )?;
         self.input_gradient(out, delta)?;
         activation.backward(out, input)
     }

@@ -100,6 +100,7 @@ impl<T: Real> Model<'_, T> {
                     Activation::Relu => 1,
                     Activation::Tanh => 2,
                     Activation::Sigmoid => 3,
+                    _ => 4,
                 };
                 let description = [
                     layer.inputs as u64,

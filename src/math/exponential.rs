@@ -8,6 +8,7 @@ use core::f64::consts::{LN_2, LOG2_E};
 use super::eighths;
 use crate::real::Float;
 use crate::simd::{Lanes, polynomial};
+use crate::target::FLASH_IS_DEAR;
 
 /// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
 #[inline(always)]
@@ -113,6 +114,16 @@ pub(crate) fn exp<V: Lanes>(x: V) -> V {
     scale(exp_reduced(r), rounded)
 }
 
+/// [`exp`], of which a chip keeps one copy for all the formulas that call this.
+#[inline(always)]
+pub(super) fn shared_exp<V: Lanes>(x: V) -> V {
+    #[inline(never)]
+    fn out_of_line<V: Lanes>(x: V) -> V {
+        exp(x)
+    }
+    if const { FLASH_IS_DEAR && V::WIDTH == 1 } { out_of_line(x) } else { exp(x) }
+}
+
 /// [`exp`] in vectors, and `libm`'s on the portable backend.
 #[inline(always)]
 pub(super) fn exp_or_libm<V: Lanes>(x: V) -> V {
@@ -152,11 +163,23 @@ fn logistic<V: Lanes>(x: V) -> V {
     V::one() / exp_reduced(r).mul_add(scale_normal(V::one(), rounded), V::one())
 }
 
+/// `exp(x) − 1` within [`normal_reach`], which keeps its precision near 0.
+#[inline(always)]
+fn exp_m1<V: Lanes>(x: V) -> V {
+    let (rounded, r) = reduce(x);
+    let two_to_n = scale_normal(V::one(), rounded);
+    (r * r).mul_add(curvature(r), r).mul_add(two_to_n, two_to_n - V::one())
+}
+
 #[inline(always)]
 pub(crate) fn tanh<V: Lanes>(x: V) -> V {
-    // With `t = exp(−2|x|) − 1`, which keeps its precision near 0, `tanh |x| = −t / (2 + t)`.
-    let (rounded, r) = reduce(x.abs().at_most(V::constant(20.0)) * V::constant(-2.0));
-    let two_to_n = scale_normal(V::one(), rounded);
-    let t = (r * r).mul_add(curvature(r), r).mul_add(two_to_n, two_to_n - V::one());
+    // With `t = exp(−2|x|) − 1`, `tanh |x| = −t / (2 + t)`.
+    let t = exp_m1(x.abs().at_most(V::constant(20.0)) * V::constant(-2.0));
     (t / (t + V::constant(2.0))).abs().xor_bits(x.and_bits(V::constant(-0.0)))
+}
+
+#[inline(always)]
+pub(super) fn elu<V: Lanes>(x: V) -> V {
+    // From −40 down, the result rounds to −1.
+    V::select(x.lt(V::zero()), exp_m1(x.at_least(V::constant(-40.0))), x)
 }

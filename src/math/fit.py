@@ -1,4 +1,4 @@
-"""Prints the coefficients of exponential.rs, eighths.rs and logarithm.rs. Needs mpmath."""
+"""Prints the coefficients of the polynomials in this folder. Needs mpmath."""
 
 import mpmath as mp
 
@@ -47,3 +47,19 @@ for name, terms in [("f32", 3), ("f64", 7)]:
         lambda z: (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z, lambda z: z / 2, 0, reach, terms
     )
     print("ln", name, *fit)
+
+
+# Φ(−a) = exp(−a²/2)·(½ + u·p(u)), where u = a / (a + 4). Rounding a² already costs a relative error
+# that grows as a², so the fit may lose as much.
+def scaled_tail(u):
+    a = 4 * u / (1 - u)
+    return mp.ncdf(-a) * mp.exp(a * a / 2)
+
+
+for name, terms, reach in [("f32", 8, mp.mpf(15)), ("f64", 19, mp.mpf(39))]:
+    fit = minimax(
+        lambda u: (scaled_tail(u) - 0.5) / u,
+        lambda u: u / scaled_tail(u) / (1 + (4 * u / (1 - u)) ** 2),
+        0, reach / (reach + 4), terms,
+    )
+    print("gelu", name, *fit)

@@ -17,9 +17,15 @@
 
 mod eighths;
 mod exponential;
+mod gated;
+mod leaky;
 mod logarithm;
 mod softmax;
 
+pub(crate) use leaky::leaky_relu_with_any_slope;
+pub use leaky::{
+    leaky_relu, leaky_relu_backward, leaky_relu_backward_in_place, leaky_relu_in_place,
+};
 pub use softmax::{log_softmax, log_softmax_backward, softmax, softmax_backward};
 
 use crate::error::check_len;
@@ -109,4 +115,40 @@ elementwise! {
     softplus, softplus_in_place: sweep_costly(|x| lanewise::softplus(x));
     /// `grad·sigmoid(x)`
     softplus_backward, softplus_backward_in_place: sweep_costly(|grad, x| grad * lanewise::sigmoid(x));
+}
+
+elementwise! {
+    /// `x` above 0, and `eˣ − 1` elsewhere, within 2 ULP. It is computed as `expm1` is, so it keeps
+    /// its precision near 0.
+    elu, elu_in_place: sweep_costly(|x| exponential::elu(x));
+    /// `grad·(y + 1)` where `y` is 0 or below, and `grad` elsewhere.
+    elu_backward, elu_backward_in_place: sweep_costly(|grad, y| V::select(y.le(V::zero()), grad * (y + V::one()), grad));
+}
+
+elementwise! {
+    /// `x / (1 + e⁻ˣ)`, also called swish, within 4 ULP. As in PyTorch, it is −0 once `e⁻ˣ`
+    /// overflows, and NaN at −∞.
+    silu, silu_in_place: sweep_costly(|x| gated::silu(x));
+    /// `grad·s·(1 + x·(1 − s))`, where `s` is `sigmoid(x)`.
+    silu_backward, silu_backward_in_place: sweep_costly(|grad, x| grad * gated::silu_derivative(x));
+}
+
+elementwise! {
+    /// `x·Φ(x)`, where `Φ(x) = ½(1 + erf(x/√2))`. The smaller tail of `Φ` is computed as `exp(−x²/2)`
+    /// times a polynomial fit to Mills' ratio. As in PyTorch, it is NaN at −∞.
+    ///
+    /// It is within 8 ULP from −1 up. Below, where the result fades to 0, it is within `EPSILON`.
+    gelu, gelu_in_place: sweep_costly(|x| gated::gelu(x));
+    /// `grad·(Φ(x) + x·Φ′(x))`
+    gelu_backward, gelu_backward_in_place: sweep_costly(|grad, x| grad * gated::gelu_derivative(x));
+}
+
+elementwise! {
+    /// `½x·(1 + tanh u)`, where `u = √(2/π)·(x + 0.044715·x³)`: PyTorch's GELU with
+    /// `approximate="tanh"`. It is computed as `x / (1 + e⁻²ᵘ)`, which does not cancel, and is NaN at −∞.
+    ///
+    /// It is within 5 ULP from −1 up. Below, where the result fades to 0, it is within `EPSILON`.
+    gelu_tanh, gelu_tanh_in_place: sweep_costly(|x| gated::gelu_tanh(x));
+    /// `grad·s·(1 + 2x·u′·(1 − s))`, where `s` is `sigmoid(2u)`.
+    gelu_tanh_backward, gelu_tanh_backward_in_place: sweep_costly(|grad, x| grad * gated::gelu_tanh_derivative(x));
 }

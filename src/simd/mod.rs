@@ -79,7 +79,7 @@ pub(crate) use interleave::{deinterleave, interleave};
 pub(crate) use lanes::{Lanes, Register, Vector, add_compensated, exact_sum, polynomial};
 pub(crate) use operand::{Blend, ColumnSums, Operand, Total};
 pub(crate) use portable::Scalar;
-pub(crate) use product::{Finish, Form, Matrix, multiply};
+pub(crate) use product::{Finish, Form, Matrix, add_product, multiply};
 pub(crate) use round_trip::{longest_chain, round_trip};
 pub(crate) use row_order::{join_rows, part_rows};
 pub(crate) use sweep::{Formula, formula, map, map_costly, scale, sweep, sweep_costly, sweep_on};

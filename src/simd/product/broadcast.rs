@@ -12,6 +12,7 @@ use crate::simd::dispatch::{Backend, Lanewise};
 use crate::simd::lanes::{Lanes, Register};
 use crate::simd::operand::{First, Whole, Window};
 use crate::simd::pair::{Halves, Pair};
+use crate::simd::portable::HAS_FPU;
 use crate::simd::wide;
 
 /// Reads `b` where it lies.
@@ -46,9 +47,49 @@ pub(super) unsafe fn masked<T: Real>(product: &Product<'_, T>, token: wide::Toke
     token.run_lanewise(Masked(product));
 }
 
+/// Adds the product to the result. No tile overlaps another, since that would add some terms twice.
+///
+/// # Safety
+/// `b` must have contiguous rows.
+#[inline(always)]
+pub(super) unsafe fn adding<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 && matches!(product.finish, Finish::Plain));
+    backend.run_lanewise(Adding(product));
+}
+
+struct Adding<'a, T>(&'a Product<'a, T>);
 struct Direct<'a, T>(&'a Product<'a, T>);
 struct Packing<'a, T>(&'a Product<'a, T>);
 struct Masked<'a, T>(&'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for Adding<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        let (product, half, mut start) = (self.0, V::HalfPanel::WIDTH, 0);
+        while start < product.columns {
+            let left = product.columns - start;
+            let halves = HAS_FPU && left >= 2 * half;
+            let width = if halves { 2 * half } else { left.min(V::WIDTH) };
+            let columns = Columns { start, second_half: halves.then_some(half) };
+            let b = product.b.from(0, start);
+            let panel = Panel { product, columns, b, b_half: half, resume: true };
+            if !HAS_FPU {
+                // SAFETY: the window covers exactly the panel's columns.
+                unsafe {
+                    panel.tiles::<V, 1>(product, &mut { product.rows.start }, [First(width); 2])
+                };
+            } else if V::WIDTH > 1 && width < V::WIDTH {
+                // SAFETY: the window covers exactly the panel's columns.
+                unsafe { panel.descend::<V, V>([First(width); 2]) };
+            } else {
+                V::enter_lanewise(panel);
+            }
+            start += width;
+        }
+    }
+}
 
 impl<T: Real> Lanewise<T> for Masked<'_, T> {
     type Output = ();

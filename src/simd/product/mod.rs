@@ -77,6 +77,39 @@ pub(crate) fn multiply<T: Real>(
 ) -> Result<(), Error> {
     let a = if form == Form::AtB { a.transposed() } else { a };
     let b = if form == Form::ABt { b.transposed() } else { b };
+    share_rows(
+        out,
+        a,
+        b,
+        finish,
+        #[inline(always)]
+        // SAFETY: a `Matrix` has contiguous rows, and only `form` has transposed these.
+        |product, backend| unsafe { product.compute(form, backend) },
+    )
+}
+
+/// `out += aᵀ·b`, row-major. Each sum goes on from the value in `out`, and adds its terms in order.
+#[inline]
+pub(crate) fn add_product<T: Real>(
+    out: &mut [T],
+    a: Matrix<'_, T>,
+    b: Matrix<'_, T>,
+) -> Result<(), Error> {
+    // SAFETY: a `Matrix` has contiguous rows, and `b` is not transposed.
+    share_rows(out, a.transposed(), b, Finish::Plain, |product, backend| unsafe {
+        broadcast::adding(product, backend)
+    })
+}
+
+/// Checks the shapes, then calls `compute` on each thread's rows of the product.
+#[inline(always)]
+fn share_rows<T: Real>(
+    out: &mut [T],
+    a: Matrix<'_, T>,
+    b: Matrix<'_, T>,
+    finish: Finish<'_, T>,
+    compute: impl Fn(&Product<'_, T>, Backend) + Sync,
+) -> Result<(), Error> {
     let (rows, depth, columns) = (a.rows, a.columns, b.columns);
     if b.rows != depth {
         return Err(Error::Length { argument: "input", expected: depth, found: b.rows });
@@ -100,8 +133,7 @@ pub(crate) fn multiply<T: Real>(
         #[inline(always)]
         |rows| {
             let product = Product { out, a: a.view(), b: b.view(), finish, rows, depth, columns };
-            // SAFETY: a `Matrix` has contiguous rows, and only `form` has transposed these.
-            unsafe { product.compute(form, backend) };
+            compute(&product, backend);
         },
     );
     Ok(())
