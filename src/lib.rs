@@ -3,11 +3,11 @@
 //! | To | See |
 //! |---|---|
 //! | train or fine-tune a policy | [`learn`], with [`replay`] and [`envs`] |
-//! | run a trained policy | [`learn::Policy`] |
+//! | run a trained policy | [`policy`], and `formats::PolicyFile` (feature `safetensors`) |
 //! | build your own update | [`nn`], [`linalg`], [`returns`], [`normalizer`], [`random`] |
 //! | work on slices | [`math`], [`weights`], [`reward`], [`priority`], [`layout`] |
 //! | match two distributions | [`sinkhorn`] |
-//! | load and save weights | `safetensors`, `learn::sb3`, `nn::Sequential` (feature `safetensors`) |
+//! | load and save weights | `formats` (feature `safetensors`) |
 //!
 //! These hold throughout:
 //!
@@ -40,17 +40,42 @@ pub mod priority;
 pub mod random;
 pub mod returns;
 pub mod reward;
-#[cfg(feature = "safetensors")]
-pub mod safetensors;
 pub mod weights;
 
-pub mod nn;
+#[path = "nn/mod.rs"]
+mod networks;
 pub mod normalizer;
 pub mod replay;
 pub mod sinkhorn;
 
+pub mod policy;
+
 pub mod envs;
-pub mod learn;
+#[path = "learn/mod.rs"]
+mod learners;
+
+#[cfg(feature = "safetensors")]
+pub mod formats;
+
+// Some items are also shown beside those that they serve, which lie on another floor.
+
+#[doc = include_str!("nn/overview.md")]
+pub mod nn {
+    #[cfg(feature = "safetensors")]
+    pub use crate::formats::{MAX_LAYERS, Sequential};
+    pub use crate::networks::*;
+}
+
+/// Whole policy updates. You own the loop: act, store, update.
+pub mod learn {
+    #[cfg(feature = "safetensors")]
+    pub use crate::formats::sb3;
+    pub use crate::learners::*;
+    pub use crate::policy::{Bounds, Continuous, Discrete, Policy};
+}
+
+#[cfg(feature = "safetensors")]
+pub use formats::safetensors;
 
 pub use error::{Domain, Error, Number};
 pub use rand_core;

@@ -60,6 +60,34 @@ pub(crate) fn split<'a, T, const N: usize>(
     Ok(lens.map(|len| memory.split_off_mut(..len).debug_unwrap()))
 }
 
+/// Defines a struct with a named region in each field. As `Name<usize>` it holds their lengths, and
+/// carves memory into a `Name<&mut [T]>`. Regions are `aligned`, or `packed` back to back.
+macro_rules! layout {
+    ($(#[$doc:meta])* $spacing:ident struct $name:ident { $($(#[$field_doc:meta])* $field:ident),+ $(,)? }) => {
+        $(#[$doc])*
+        struct $name<Region> { $($(#[$field_doc])* $field: Region),+ }
+
+        impl $name<usize> {
+            /// The memory that the regions need together.
+            #[inline]
+            const fn len(&self) -> usize {
+                $crate::memory::layout!(@len $spacing [$(self.$field),+])
+            }
+
+            #[inline]
+            fn carve<'m, T>(&self, memory: &'m mut [T]) -> Result<$name<&'m mut [T]>, $crate::Error> {
+                let [$($field),+] = $crate::memory::layout!(@carve $spacing memory [$(self.$field),+])?;
+                Ok($name { $($field),+ })
+            }
+        }
+    };
+    (@len aligned $lens:tt) => { $crate::memory::carved_len(&$lens) };
+    (@len packed $lens:tt) => { $crate::memory::sum(&$lens) };
+    (@carve aligned $memory:ident $lens:tt) => { $crate::memory::carve($memory, $lens) };
+    (@carve packed $memory:ident $lens:tt) => { $crate::memory::split("memory", $memory, $lens) };
+}
+pub(crate) use layout;
+
 /// The first `len` values of `memory`.
 #[inline]
 pub(crate) fn first<'a, T>(

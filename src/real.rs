@@ -36,6 +36,9 @@ pub(crate) trait Float: Copy + 'static {
     fn from_count(count: usize) -> Self;
     fn from_bits(bits: u64) -> Self;
     fn to_bits(self) -> u64;
+    /// Little-endian numbers where they lie, if they are aligned and this target reads them so.
+    #[cfg(feature = "safetensors")]
+    fn view(bytes: &[u8]) -> Option<&[Self]>;
     /// Saturates at 0 and at `u32::MAX`, which converts faster than a wider integer.
     fn to_count(self) -> usize;
     fn to_f32(self) -> f32;
@@ -73,6 +76,11 @@ macro_rules! real {
             const NAN: Self = $float::NAN;
             const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
             const EXPONENT_BIAS: u64 = $float::MAX_EXP as u64 - 1;
+
+            #[cfg(feature = "safetensors")]
+            fn view(bytes: &[u8]) -> Option<&[Self]> {
+                bytemuck::try_cast_slice(bytes).ok().filter(|_| cfg!(target_endian = "little"))
+            }
 
             inline_always! {
                 fn of(constant: f64) -> Self { constant as _ }

@@ -6,7 +6,7 @@ mod pendulum;
 pub use cart_pole::CartPole;
 pub use pendulum::Pendulum;
 
-use crate::learn::Outcome;
+use crate::learners::Outcome;
 use crate::replay::{Action, Transition};
 
 /// What a step gives, in the order of Gymnasium's `step`.

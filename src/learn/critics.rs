@@ -4,16 +4,22 @@ use super::Shape;
 use super::part::{Backprop, PartState, make_moderate};
 use super::td_fit::TdFit;
 use crate::memory::{self, Rows, area, max};
-use crate::nn::{AdamConfig, Mlp};
+use crate::nn::{AdamConfig, Mlp, Network};
 use crate::replay::{Batch, Experience};
 use crate::simd::{self, formula};
 use crate::{Error, Real, layout};
 
-/// Which critics the actor answers to.
+/// The value that the actor maximises.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
-    First,
-    Smaller,
+pub(super) enum Objective {
+    /// `Q₁(s, a)`, as in TD3.
+    FirstQ,
+    /// `min(Q₁(s, a), Q₂(s, a))`, as in SAC.
+    MinQ,
+}
+
+memory::layout! {
+    aligned struct Memory { first_activations, second_activations, input, input_grad, value_grad, rows }
 }
 
 /// Two Q-functions during one update. Actions are from −1 to 1 here.
@@ -30,14 +36,20 @@ pub(super) struct Critics<'a, T> {
 }
 
 impl<'a, T: Real> Critics<'a, T> {
-    const fn lens(shape: &Shape<'_>) -> [usize; 6] {
+    const fn lens(shape: &Shape<'_>) -> Memory<usize> {
         let (q, batch) = (shape.q_function(), shape.batch);
-        let (activations, input) = (q.activation_len(batch), area(batch, q.inputs));
-        [activations, activations, input, area(batch, shape.actions), batch, area(2, batch)]
+        Memory {
+            first_activations: q.activation_len(batch),
+            second_activations: q.activation_len(batch),
+            input: area(batch, q.inputs),
+            input_grad: area(batch, shape.actions),
+            value_grad: batch,
+            rows: area(2, batch),
+        }
     }
 
     pub(super) const fn memory_len(shape: &Shape<'_>) -> usize {
-        memory::carved_len(&Self::lens(shape))
+        Self::lens(shape).len()
     }
 
     /// The lengths of a [`Backprop`] that serves both critics at once, or else `actor`.
@@ -54,19 +66,21 @@ impl<'a, T: Real> Critics<'a, T> {
         shape: Shape<'a>,
         parts: [PartState<'a, T>; 2],
     ) -> Result<Self, Error> {
-        let [first, second, input, input_grad, value_grad, rows] =
-            memory::carve(memory, Self::lens(&shape))?;
-        Ok(Self { shape, parts, activations: [first, second], input, input_grad, value_grad, rows })
+        let Memory { first_activations, second_activations, input, input_grad, value_grad, rows } =
+            Self::lens(&shape).carve(memory)?;
+        let activations = [first_activations, second_activations];
+        Ok(Self { shape, parts, activations, input, input_grad, value_grad, rows })
     }
 
-    fn load(&mut self, observations: &[T], actions: &[T]) -> Result<Mlp<'a>, Error> {
-        let q = self.shape.q_function();
+    /// Joins each observation and action into a row of input, and returns the critics' network.
+    fn load(&mut self, observations: &[T], actions: &[T]) -> Result<Network<'a>, Error> {
+        let q = self.shape.q_function().network();
         layout::concat(self.input, &[observations, actions], &[self.shape.batch, q.inputs], 1)?;
         Ok(q)
     }
 
-    /// The smaller of the two target networks' values.
-    pub(super) fn target_values(
+    /// Clipped double Q-learning: the smaller of the two target networks' values.
+    pub(super) fn min_target_q(
         &mut self,
         out: &mut [T],
         observations: &[T],
@@ -83,7 +97,7 @@ impl<'a, T: Real> Critics<'a, T> {
 
     /// Steps both critics towards the TD targets and reports their errors, or does neither.
     /// Returns the sum of their losses.
-    pub(super) fn learn(
+    pub(super) fn update(
         &mut self,
         batch: &Batch<'_, T>,
         replay: &mut impl Experience<T>,
@@ -106,19 +120,19 @@ impl<'a, T: Real> Critics<'a, T> {
         Ok(total)
     }
 
-    /// The loss `−mean(Q)`, and its gradient at `actions`.
-    pub(super) fn judge(
+    /// The actor's loss `−mean(Q)`, and its gradient at `actions`.
+    pub(super) fn actor_loss(
         &mut self,
         action_grad: &mut [T],
         observations: &[T],
         actions: &[T],
-        verdict: Verdict,
+        objective: Objective,
         scratch: &mut [T],
     ) -> Result<T, Error> {
         let q = self.load(observations, actions)?;
         let [first, second] = &mut self.activations;
         let first = q.forward(first, self.parts[0].weights, self.input)?.output();
-        let second = if verdict == Verdict::First {
+        let second = if objective == Objective::FirstQ {
             first
         } else {
             q.forward(second, self.parts[1].weights, self.input)?.output()
@@ -130,7 +144,8 @@ impl<'a, T: Real> Critics<'a, T> {
         let [first_rows, second_rows] = memory::split("memory", self.rows, [self.shape.batch; 2])?;
         let (mut firsts, mut index) = (0, T::ZERO);
         for (row, (a, b)) in first.iter().zip(second).enumerate() {
-            // Both lists take the row and one keeps it, since a branch here could not be predicted.
+            // The row is written to both lists, and only one list's count moves past it. A branch on
+            // which critic is lower would be mispredicted half the time.
             if let (Some(one), Some(other)) =
                 (first_rows.get_mut(firsts), second_rows.get_mut(row - firsts))
             {

@@ -4,10 +4,11 @@ use rand_core::Rng;
 
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::td_fit::TdFit;
-use super::{Algorithm, Discrete, Model, Policy, Shape};
+use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_at_least, require};
 use crate::memory::{self, Rows, area};
 use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
+use crate::policy::{Discrete, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::{Error, Real, random};
 
@@ -80,10 +81,15 @@ pub struct Dqn<'a, T> {
     scratch: &'a mut [T],
 }
 
+memory::layout! {
+    /// What one update works in.
+    aligned struct Scratch { batch, activations, fit, best, values, output_grad, gradient, scratch }
+}
+
 impl<'a, T: Real> Dqn<'a, T> {
     /// The memory needed for a learner of this shape.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
+        Model::<T>::learner_len(shape, &parts(shape), Self::scratch_lens(shape).len())
     }
 
     /// A learner with freshly drawn weights.
@@ -94,13 +100,14 @@ impl<'a, T: Real> Dqn<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        shape.check::<T>(None)?;
+        require(shape.privileged == 0, "privileged", "DQN has no critic apart from its actor")?;
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Dqn,
+            &shape,
             parts(&shape),
             None,
-            &Self::scratch_lens(&shape),
+            Self::scratch_lens(&shape).len(),
             rng,
         )?;
         Ok(Self { config, shape, model, scratch })
@@ -144,15 +151,15 @@ impl<'a, T: Real> Dqn<'a, T> {
     ) -> Result<DqnLosses<T>, Error> {
         self.config.check()?;
         let (shape, config, q) = (self.shape, self.config, self.shape.actor(self.shape.actions));
-        let [batch, activations, fit, best, values, output_grad, gradient, scratch] =
-            memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let Scratch { batch, activations, fit, best, values, output_grad, gradient, scratch } =
+            Self::scratch_lens(&shape).carve(self.scratch)?;
         let drawn =
             self.model.draw_batch(batch, shape.discrete_replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
-        let targets_turn = self.model.is_due(config.target_interval);
+        let is_target_update = self.model.is_due(config.target_interval);
         let [mut network, ..] = self.model.split();
 
-        // The network picks the next action, and its target values it.
+        // y = r + γ·Q′(s′, argmax Q(s′, ·))
         let next = q.forward(activations, network.weights, batch.next_observations)?.output();
         best.iter_mut()
             .zip(next.rows(shape.actions))
@@ -188,7 +195,7 @@ impl<'a, T: Real> Dqn<'a, T> {
 
         fit.report(replay)?;
         network.step(gradient, &config.optimizer);
-        if targets_turn {
+        if is_target_update {
             network.update_target(config.tau)?;
         }
         self.model.count_update();
@@ -202,18 +209,18 @@ impl<'a, T: Real> Dqn<'a, T> {
 
     super::model_accessors!();
 
-    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
+    const fn scratch_lens(shape: &Shape<'_>) -> Scratch<usize> {
         let (q, batch) = (shape.actor(shape.actions), shape.batch);
-        [
-            Batch::<T>::memory_len(shape.discrete_replay(batch)),
-            q.activation_len(batch),
-            TdFit::<T>::memory_len(batch),
-            batch,
-            batch,
-            area(batch, shape.actions),
-            q.trainable_len(),
-            q.scratch_len(batch),
-        ]
+        Scratch {
+            batch: Batch::<T>::memory_len(shape.discrete_replay(batch)),
+            activations: q.activation_len(batch),
+            fit: TdFit::<T>::memory_len(batch),
+            best: batch,
+            values: batch,
+            output_grad: area(batch, shape.actions),
+            gradient: q.trainable_len(),
+            scratch: q.scratch_len(batch),
+        }
     }
 }
 

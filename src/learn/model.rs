@@ -4,48 +4,63 @@ use rand_core::Rng;
 
 use super::part::{MAX_PARTS, Part, PartState, PartStates, Parts, region_lens};
 use super::weights::Weights;
-use super::{Algorithm, Bounds, Policy};
+use super::{Algorithm, Shape};
 use crate::error::{check_len, require};
 use crate::memory::{self, DebugUnwrap};
+use crate::nn::{Network, Totals};
 use crate::normalizer::{self, Glitches, Normalizer};
+use crate::policy::{Bounds, Head, Policy};
 use crate::{Error, Real, simd};
 
 /// A learner's weights, target networks, optimizer moments, counters and normaliser.
 #[derive(Debug)]
 pub struct Model<'a, T> {
-    pub(super) algorithm: Algorithm,
-    pub(super) parts: Parts<'a>,
-    pub(super) bounds: Option<Bounds<'a, T>>,
+    pub(crate) algorithm: Algorithm,
+    pub(crate) parts: Parts<'a>,
+    pub(crate) bounds: Option<Bounds<'a, T>>,
     weights: Weights<'a, T>,
-    pub(super) targets: &'a mut [T],
-    pub(super) moments: &'a mut [T],
-    pub(super) steps: [u64; MAX_PARTS],
-    pub(super) updates: u64,
+    pub(crate) targets: &'a mut [T],
+    pub(crate) moments: &'a mut [T],
+    pub(crate) steps: [u64; MAX_PARTS],
+    pub(crate) updates: u64,
     /// SAC's networks were loaded without their temperature, which the next update must guess.
-    pub(super) lacks_temperature: bool,
+    pub(crate) lacks_temperature: bool,
     /// Private, so that no change to it passes `weights` by.
     normalizer: Normalizer<'a, T>,
+    /// The first part, which picks the actions.
+    actor: (Network<'a>, Totals),
+    /// The lengths of each part, which every update needs.
+    part_lens: [[usize; 3]; MAX_PARTS],
+}
+
+memory::layout! {
+    aligned struct Memory { weights, targets, moments, normalizer, scratch }
 }
 
 impl<'a, T: Real> Model<'a, T> {
-    /// The memory for a model, and for a learner's regions of scratch memory.
-    pub(super) const fn learner_len(parts: &Parts<'_>, scratch: &[usize]) -> usize {
-        memory::carved_len(&Self::lens(parts, scratch))
+    /// The memory for a model, and for the `scratch` that a learner's update needs.
+    pub(super) const fn learner_len(shape: &Shape<'_>, parts: &Parts<'_>, scratch: usize) -> usize {
+        Self::lens(shape, parts, scratch).len()
     }
 
     /// A model with freshly drawn weights, and the learner's scratch memory.
     pub(super) fn new(
         memory: &'a mut [T],
         algorithm: Algorithm,
+        shape: &Shape<'_>,
         parts: Parts<'a>,
         bounds: Option<Bounds<'a, T>>,
-        scratch: &[usize],
+        scratch: usize,
         rng: &mut impl Rng,
     ) -> Result<(Self, &'a mut [T]), Error> {
-        parts.iter().filter_map(Part::network).try_for_each(|mlp| mlp.check_shape())?;
-        let [weights, targets, moments, statistics, scratch] =
-            memory::carve(memory, Self::lens(&parts, scratch))?;
-        let normalizer = Normalizer::new(statistics, parts[0].inputs(), normalizer::Config::off())?;
+        shape.check(bounds.as_ref())?;
+        for mlp in parts.iter().filter_map(Part::network) {
+            mlp.network().check_shape()?.check_trainable()?;
+        }
+        let actor = parts[0].network().ok_or(Error::Empty { argument: "networks" })?.network();
+        let Memory { weights, targets, moments, normalizer, scratch } =
+            Self::lens(shape, &parts, scratch).carve(memory)?;
+        let normalizer = Normalizer::new(normalizer, shape.stored(), normalizer::Config::off())?;
         weights.fill(T::ZERO);
         let mut model = Self {
             algorithm,
@@ -58,6 +73,8 @@ impl<'a, T: Real> Model<'a, T> {
             updates: 0,
             lacks_temperature: false,
             normalizer,
+            actor: (actor, actor.totals()),
+            part_lens: parts.map(|part| part.lens()),
         };
         for (part, state) in parts.iter().zip(model.split()) {
             part.network().map_or(Ok(()), |mlp| mlp.initialize(state.weights, rng))?;
@@ -133,11 +150,11 @@ impl<'a, T: Real> Model<'a, T> {
         self.updates
     }
 
-    pub(super) fn parameters_mut(&mut self) -> &mut [T] {
+    pub(crate) fn parameters_mut(&mut self) -> &mut [T] {
         self.weights.parameters_mut()
     }
 
-    pub(super) fn restart(&mut self) {
+    pub(crate) fn restart(&mut self) {
         let with_targets = self.split().into_iter().filter(|part| !part.target.is_empty());
         with_targets.for_each(|part| memory::copy(part.target, part.weights));
         self.moments.fill(T::ZERO);
@@ -147,7 +164,7 @@ impl<'a, T: Real> Model<'a, T> {
     /// Sets SAC's `log α` after its networks were loaded. If they came without one, an α that the user
     /// chose stays. The default of 1 is for a policy that knows nothing, and would ruin a trained one.
     #[cfg(feature = "safetensors")]
-    pub(super) fn load_temperature(&mut self, noted: Option<T>) {
+    pub(crate) fn load_temperature(&mut self, noted: Option<T>) {
         let is_sac = self.algorithm == Algorithm::Sac;
         let Some(log_alpha) = self.weights.parameters_mut().last_mut().filter(|_| is_sac) else {
             return;
@@ -161,21 +178,21 @@ impl<'a, T: Real> Model<'a, T> {
         self.updates = self.updates.saturating_add(1);
     }
 
-    /// The first part, which picks the actions.
-    pub(super) fn policy<Actions>(
-        &self,
+    /// The actor, as it is now.
+    pub(super) fn policy<'p, Actions: Copy + Into<Head<'p, T>>>(
+        &'p self,
         actions: Actions,
-    ) -> Result<Policy<'_, T, Actions>, Error> {
-        first_policy(&self.parts, self.weights(), &self.normalizer, actions)
+    ) -> Result<Policy<'p, T, Actions>, Error> {
+        first_policy(self.actor, self.weights(), &self.normalizer, actions)
     }
 
     /// The [`policy`](Self::policy), without the cost of summarising the normaliser.
     #[inline]
-    pub(super) fn actor<Actions>(
-        &mut self,
+    pub(super) fn actor<'p, Actions: Copy + Into<Head<'p, T>>>(
+        &'p mut self,
         actions: Actions,
-    ) -> Result<Policy<'_, T, Actions>, Error> {
-        first_policy(&self.parts, self.weights.parameters_mut(), &self.normalizer, actions)
+    ) -> Result<Policy<'p, T, Actions>, Error> {
+        first_policy(self.actor, self.weights.parameters_mut(), &self.normalizer, actions)
     }
 
     /// Refuses parameters that are each moderate, but whose product through the layers would overflow
@@ -183,32 +200,37 @@ impl<'a, T: Real> Model<'a, T> {
     fn check_gain(&self, mut parameters: &[T]) -> Result<(), Error> {
         for part in &self.parts {
             let mut own = parameters.split_off(..part.lens()[0]).debug_unwrap();
-            let gain =
-                part.network().iter().flat_map(|mlp| mlp.layers()).fold(T::ONE, |gain, layer| {
-                    let values = own.split_off(..layer.len()).debug_unwrap();
-                    gain * values.iter().fold(T::ONE, |most, value| most.at_least(value.abs()))
-                });
+            let Some(network) = part.network().map(|mlp| mlp.network()) else { continue };
+            let gain = network.placed().fold(T::ONE, |gain, layer| {
+                let values = own.split_off(..layer.sizes.parameters).debug_unwrap();
+                gain * values.iter().fold(T::ONE, |most, value| most.at_least(value.abs()))
+            });
             require(gain <= T::MODERATE, "weights", "so large that the network would overflow")?;
         }
         Ok(())
     }
 
-    const fn lens(parts: &Parts<'_>, scratch: &[usize]) -> [usize; 5] {
-        let [weights, targets, moments] = region_lens(parts);
-        [
-            weights.saturating_add(Normalizer::<T>::summary_len(parts[0].inputs())),
+    const fn lens(shape: &Shape<'_>, parts: &Parts<'_>, scratch: usize) -> Memory<usize> {
+        let [parameters, targets, moments] = region_lens(parts);
+        // Exploring takes the actor's scratch, and up to three values for each of its outputs.
+        let exploring = match parts[0].network() {
+            Some(actor) => actor.acting_len().saturating_add(memory::area(3, actor.outputs)),
+            None => 0,
+        };
+        Memory {
+            weights: parameters.saturating_add(Normalizer::<T>::summary_len(shape.stored())),
             targets,
             moments,
-            Normalizer::<T>::memory_len(parts[0].inputs()),
-            memory::carved_len(scratch),
-        ]
+            normalizer: Normalizer::<T>::memory_len(shape.stored()),
+            scratch: memory::max(scratch, exploring),
+        }
     }
 
     pub(super) fn split(&mut self) -> PartStates<'_, T> {
         let mut regions = [self.weights.parameters_mut(), &mut *self.targets, &mut *self.moments];
-        let mut parts = self.parts.iter();
+        let mut parts = self.part_lens.iter();
         self.steps.each_mut().map(|steps| {
-            let lens = parts.next().map_or([0; 3], Part::lens);
+            let lens = parts.next().copied().debug_unwrap();
             let [weights, target, moments] =
                 core::array::from_fn(|i| regions[i].split_off_mut(..lens[i]).debug_unwrap());
             PartState { weights, target, moments, steps }
@@ -217,15 +239,15 @@ impl<'a, T: Real> Model<'a, T> {
 }
 
 #[inline]
-fn first_policy<'p, T: Real, Actions>(
-    parts: &Parts<'p>,
+fn first_policy<'p, T: Real, Actions: Copy + Into<Head<'p, T>>>(
+    (network, totals): (Network<'p>, Totals),
     parameters: &'p [T],
     normalizer: &'p Normalizer<'_, T>,
     actions: Actions,
 ) -> Result<Policy<'p, T, Actions>, Error> {
-    let network = parts[0].network().ok_or(Error::Empty { argument: "networks" })?;
-    let weights = parameters.get(..network.parameter_len()).debug_unwrap();
-    Policy::with_any_head(network, weights, actions, normalizer.scaling()?)
+    let weights = parameters.get(..totals.parameters).debug_unwrap();
+    let scaling = normalizer.scaling()?.map(|scaling| scaling.first(network.inputs));
+    Ok(Policy::checked(network, totals, weights, actions, scaling))
 }
 
 /// The two methods by which a learner shows its `model`.

@@ -3,9 +3,10 @@
 
 use rand_core::Rng;
 
-use super::{Discrete, Model};
+use super::Model;
 use crate::error::{Domain, check_len};
 use crate::memory::{self, DebugUnwrap, Rows};
+use crate::policy::Discrete;
 use crate::replay::{self, Batch, Experience, Transition};
 use crate::{Error, Real};
 

@@ -5,11 +5,11 @@ use crate::nn::{AdamConfig, Mlp, Pass, clip_gradient_norm};
 use crate::{Error, Real, simd, weights};
 
 /// No learner has more parts.
-pub(super) const MAX_PARTS: usize = 4;
+pub(crate) const MAX_PARTS: usize = 4;
 
 /// Parameters that take their optimizer steps together.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Part<'a> {
+pub(crate) enum Part<'a> {
     Network(Mlp<'a>),
     /// A network with a slowly following copy.
     WithTarget(Mlp<'a>),
@@ -18,19 +18,19 @@ pub(super) enum Part<'a> {
 }
 
 /// A learner's parts, in the order of their weights. Unused ones are empty vectors.
-pub(super) type Parts<'a> = [Part<'a>; MAX_PARTS];
+pub(crate) type Parts<'a> = [Part<'a>; MAX_PARTS];
 
 impl<'a> Part<'a> {
     pub(super) const UNUSED: Self = Self::Vector(0);
 
-    pub(super) const fn network(&self) -> Option<Mlp<'a>> {
+    pub(crate) const fn network(&self) -> Option<Mlp<'a>> {
         match *self {
             Self::Network(mlp) | Self::WithTarget(mlp) => Some(mlp),
             Self::Vector(_) => None,
         }
     }
 
-    pub(super) const fn inputs(&self) -> usize {
+    pub(crate) const fn inputs(&self) -> usize {
         if let Some(mlp) = self.network() { mlp.inputs } else { 0 }
     }
 
@@ -39,7 +39,7 @@ impl<'a> Part<'a> {
     }
 
     /// The lengths of the weights, the target, and the optimizer's moments.
-    pub(super) const fn lens(&self) -> [usize; 3] {
+    pub(crate) const fn lens(&self) -> [usize; 3] {
         match self {
             Self::Network(mlp) => [mlp.parameter_len(), 0, area(2, mlp.trainable_len())],
             Self::WithTarget(mlp) => {

@@ -2,15 +2,16 @@
 
 use rand_core::Rng;
 
-use super::critics::{Critics, Verdict};
+use super::critics::{Critics, Objective};
 use super::off_policy::Drawn;
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::squashed_actor::SquashedActor;
 use super::td_fit::{TdFit, penalty_for};
-use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
+use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_len, require};
 use crate::memory::{self, DebugUnwrap, area};
 use crate::nn::{AdamConfig, Mlp, SquashedGaussian};
+use crate::policy::{Bounds, Continuous, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, random};
@@ -89,10 +90,15 @@ pub struct Sac<'a, T> {
     scratch: &'a mut [T],
 }
 
+memory::layout! {
+    /// What one update works in.
+    aligned struct Scratch { batch, actor_input, actor_memory, critic_memory, fit, values, action_grad, gradient, scratch }
+}
+
 impl<'a, T: Real> Sac<'a, T> {
     /// The memory needed for a learner of this shape.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
+        Model::<T>::learner_len(shape, &parts(shape), Self::scratch_lens(shape).len())
     }
 
     /// A learner with freshly drawn weights.
@@ -104,14 +110,14 @@ impl<'a, T: Real> Sac<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        shape.check(Some(&bounds))?;
         bounds.check_finite()?;
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Sac,
+            &shape,
             parts(&shape),
             Some(bounds),
-            &Self::scratch_lens(&shape),
+            Self::scratch_lens(&shape).len(),
             rng,
         )?;
         let started_from = config.initial_temperature;
@@ -142,7 +148,11 @@ impl<'a, T: Real> Sac<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.actor(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
+        self.model.actor(Continuous::Squashed(self.bounds))?.act(
+            action,
+            self.shape.visible(observation),
+            self.scratch,
+        )
     }
 
     /// Writes an action drawn from the policy, as for training.
@@ -153,12 +163,9 @@ impl<'a, T: Real> Sac<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
         check_len("action", action, self.shape.actions)?;
-        let [noise, log_probs, scratch] = memory::split(
-            "memory",
-            self.scratch,
-            [action.len(), action.len(), actor(&self.shape).acting_len()],
-        )?;
-        let outputs = self.model.actor(())?.outputs(observation, scratch)?;
+        let (spare, scratch) = self.scratch.split_at_mut_checked(2 * action.len()).debug_unwrap();
+        let (noise, log_probs) = spare.split_at_mut(spare.len() / 2);
+        let outputs = self.model.actor(())?.outputs(self.shape.visible(observation), scratch)?;
         let (mean, log_std) = outputs.split_at(outputs.len() / 2);
         random::fill_normal(noise, rng);
         SquashedGaussian::new(mean, log_std, noise)?.sample(action, log_probs)?;
@@ -185,8 +192,17 @@ impl<'a, T: Real> Sac<'a, T> {
         self.apply_new_start();
         let (shape, SacConfig { gamma, tau, optimizer, learn_temperature, target_entropy, .. }) =
             (self.shape, self.config);
-        let [batch, actor_memory, critic_memory, fit, values, action_grad, gradient, scratch] =
-            memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        let Scratch {
+            batch,
+            actor_input,
+            actor_memory,
+            critic_memory,
+            fit,
+            values,
+            action_grad,
+            gradient,
+            scratch,
+        } = Self::scratch_lens(&shape).carve(self.scratch)?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
         let must_guess = self.model.lacks_temperature;
@@ -203,28 +219,36 @@ impl<'a, T: Real> Sac<'a, T> {
         let alpha = log_alpha.exp();
 
         // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
-        let next = policy.draw(actor_state.weights, batch.next_observations, rng)?;
-        critics.target_values(values, batch.next_observations, next.actions)?;
+        let next = policy.sample(
+            actor_state.weights,
+            shape.for_actor(actor_input, batch.next_observations),
+            rng,
+        )?;
+        critics.min_target_q(values, batch.next_observations, next.actions)?;
         simd::sweep(
             [&mut *values],
             (next.log_probs, alpha),
             formula!(|[q], log_prob, alpha| [log_prob.mul_add(-alpha, q)]),
         );
         let fit = TdFit::new(fit, &drawn, values, gamma, penalty_for(replay, T::ONE))?;
-        let critic_loss = critics.learn(batch, replay, fit, &mut backprop, &optimizer)?;
+        let critic_loss = critics.update(batch, replay, fit, &mut backprop, &optimizer)?;
 
         // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
         let rows = T::from_count(shape.batch);
-        let mut draw = policy.draw(actor_state.weights, batch.observations, rng)?;
-        let entropy = -simd::total(draw.log_probs) / rows;
-        let actor_loss = critics.judge(
+        let mut sample = policy.sample(
+            actor_state.weights,
+            shape.for_actor(actor_input, batch.observations),
+            rng,
+        )?;
+        let entropy = -simd::total(sample.log_probs) / rows;
+        let actor_loss = critics.actor_loss(
             action_grad,
             batch.observations,
-            draw.actions,
-            Verdict::Smaller,
+            sample.actions,
+            Objective::MinQ,
             backprop.scratch,
         )? - alpha * entropy;
-        let gradient = draw.backward(action_grad, alpha / rows, &mut backprop)?;
+        let gradient = sample.backward(action_grad, alpha / rows, &mut backprop)?;
 
         // α falls while the entropy is above its target.
         let surplus = entropy - target_entropy.unwrap_or(-T::from_count(shape.actions));
@@ -249,7 +273,7 @@ impl<'a, T: Real> Sac<'a, T> {
     }
 
     /// The actor alone, as it is now.
-    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'a, T>>, Error> {
+    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'_, T>>, Error> {
         self.model.policy(Continuous::Squashed(self.bounds))
     }
 
@@ -268,18 +292,19 @@ impl<'a, T: Real> Sac<'a, T> {
         }
     }
 
-    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 8] {
+    const fn scratch_lens(shape: &Shape<'_>) -> Scratch<usize> {
         let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor(shape));
-        [
-            Batch::<T>::memory_len(shape.replay(shape.batch)),
-            SquashedActor::<T>::memory_len(&actor(shape), shape.batch),
-            Critics::<T>::memory_len(shape),
-            TdFit::<T>::memory_len(shape.batch),
-            shape.batch,
-            area(shape.batch, shape.actions),
+        Scratch {
+            batch: Batch::<T>::memory_len(shape.replay(shape.batch)),
+            actor_input: shape.actor_input_len(),
+            actor_memory: SquashedActor::<T>::memory_len(&actor(shape), shape.batch),
+            critic_memory: Critics::<T>::memory_len(shape),
+            fit: TdFit::<T>::memory_len(shape.batch),
+            values: shape.batch,
+            action_grad: area(shape.batch, shape.actions),
             gradient,
             scratch,
-        ]
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use rand_core::Rng;
 
+use super::actions::sum_rows;
 use super::part::Backprop;
 use crate::memory::{self, area};
 use crate::nn::{Mlp, Pass, SquashedGaussian};
@@ -14,47 +15,67 @@ pub(super) struct SquashedActor<'a, T> {
 }
 
 /// Actions drawn for a batch, with what their gradient needs.
-pub(super) struct Draw<'a, T> {
+pub(super) struct Sample<'a, T> {
     pub(super) actions: &'a [T],
     /// One for each row.
     pub(super) log_probs: &'a [T],
     pass: Pass<'a, T>,
     gaussian: SquashedGaussian<'a, T>,
-    spare: [&'a mut [T]; 4],
+    term_grad: &'a mut [T],
+    mean_grad: &'a mut [T],
+    log_std_grad: &'a mut [T],
+    output_grad: &'a mut [T],
+}
+
+memory::layout! {
+    packed struct Memory {
+        activations,
+        log_probs,
+        output_grad,
+        mean,
+        log_std,
+        noise,
+        actions,
+        /// Each action value's share of its row's log-probability.
+        terms,
+        mean_grad,
+        log_std_grad,
+    }
 }
 
 impl<'a, T: Real> SquashedActor<'a, T> {
-    const fn lens(network: &Mlp<'_>, batch: usize) -> [usize; 10] {
+    const fn lens(network: &Mlp<'_>, batch: usize) -> Memory<usize> {
         let each = area(batch, network.outputs / 2);
-        [
-            network.activation_len(batch),
-            batch,
-            area(2, each),
-            each,
-            each,
-            each,
-            each,
-            each,
-            each,
-            each,
-        ]
+        Memory {
+            activations: network.activation_len(batch),
+            log_probs: batch,
+            output_grad: area(2, each),
+            mean: each,
+            log_std: each,
+            noise: each,
+            actions: each,
+            terms: each,
+            mean_grad: each,
+            log_std_grad: each,
+        }
     }
 
     pub(super) const fn memory_len(network: &Mlp<'_>, batch: usize) -> usize {
-        memory::sum(&Self::lens(network, batch))
+        Self::lens(network, batch).len()
     }
 
     pub(super) fn new(memory: &'a mut [T], network: Mlp<'a>, batch: usize) -> Self {
         Self { network, batch, memory }
     }
 
-    pub(super) fn draw<'d>(
+    /// Draws an action for each observation by the reparameterisation trick.
+    pub(super) fn sample<'d>(
         &'d mut self,
         weights: &'d [T],
         observations: &'d [T],
         rng: &mut impl Rng,
-    ) -> Result<Draw<'d, T>, Error> {
-        let [
+    ) -> Result<Sample<'d, T>, Error> {
+        let Memory {
             activations,
             log_probs,
             output_grad,
@@ -65,24 +86,27 @@ impl<'a, T: Real> SquashedActor<'a, T> {
             terms,
             mean_grad,
             log_std_grad,
-        ] = memory::split("memory", self.memory, Self::lens(&self.network, self.batch))?;
+        } = Self::lens(&self.network, self.batch).carve(self.memory)?;
         let pass = self.network.forward(activations, weights, observations)?;
         layout::split(&mut [mean, log_std], pass.output(), &[self.batch, self.network.outputs], 1)?;
         random::fill_normal(noise, rng);
         let gaussian = SquashedGaussian::new(mean, log_std, noise)?;
         gaussian.sample(actions, terms)?;
-        super::sum_rows(log_probs, terms);
-        Ok(Draw {
+        sum_rows(log_probs, terms);
+        Ok(Sample {
             actions,
             log_probs,
             pass,
             gaussian,
-            spare: [terms, mean_grad, log_std_grad, output_grad],
+            term_grad: terms,
+            mean_grad,
+            log_std_grad,
+            output_grad,
         })
     }
 }
 
-impl<T: Real> Draw<'_, T> {
+impl<T: Real> Sample<'_, T> {
     /// The gradient of the actor's parameters. Every row's log-probability has the same gradient.
     pub(super) fn backward<'b>(
         &mut self,
@@ -90,7 +114,7 @@ impl<T: Real> Draw<'_, T> {
         log_prob_grad: T,
         backprop: &'b mut Backprop<'_, T>,
     ) -> Result<&'b mut [T], Error> {
-        let [term_grad, mean_grad, log_std_grad, output_grad] = &mut self.spare;
+        let Self { term_grad, mean_grad, log_std_grad, output_grad, .. } = self;
         term_grad.fill(log_prob_grad);
         self.gaussian.backward(mean_grad, log_std_grad, action_grad, term_grad)?;
         let shape = [self.log_probs.len(), self.pass.network().outputs];

@@ -2,14 +2,15 @@
 
 use rand_core::Rng;
 
-use super::critics::{Critics, Verdict};
+use super::critics::{Critics, Objective};
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::td_fit::{TdFit, penalty_for};
-use super::{Algorithm, Bounds, Continuous, Model, Policy, Shape};
+use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::math::lanewise::tanh;
 use crate::memory::{self, area};
 use crate::nn::AdamConfig;
+use crate::policy::{Bounds, Continuous, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, math, random};
@@ -81,10 +82,15 @@ pub struct Td3<'a, T> {
     scratch: &'a mut [T],
 }
 
+memory::layout! {
+    /// What one update works in.
+    aligned struct Scratch { batch, actor_input, activations, actions, critic_memory, fit, values, action_grad, gradient, scratch }
+}
+
 impl<'a, T: Real> Td3<'a, T> {
     /// The memory needed for a learner of this shape.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(&parts(shape), &Self::scratch_lens(shape))
+        Model::<T>::learner_len(shape, &parts(shape), Self::scratch_lens(shape).len())
     }
 
     /// A learner with freshly drawn weights.
@@ -96,14 +102,14 @@ impl<'a, T: Real> Td3<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        shape.check(Some(&bounds))?;
         bounds.check_finite()?;
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Td3,
+            &shape,
             parts(&shape),
             Some(bounds),
-            &Self::scratch_lens(&shape),
+            Self::scratch_lens(&shape).len(),
             rng,
         )?;
         Ok(Self { config, shape, bounds, model, scratch })
@@ -111,7 +117,11 @@ impl<'a, T: Real> Td3<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.actor(Continuous::Squashed(self.bounds))?.act(action, observation, self.scratch)
+        self.model.actor(Continuous::Squashed(self.bounds))?.act(
+            action,
+            self.shape.visible(observation),
+            self.scratch,
+        )
     }
 
     /// Writes that action with noise added, as for training.
@@ -123,7 +133,8 @@ impl<'a, T: Real> Td3<'a, T> {
     ) -> Result<(), Error> {
         self.config.check()?;
         check_len("action", action, self.shape.actions)?;
-        let outputs = self.model.actor(())?.outputs(observation, self.scratch)?;
+        let outputs =
+            self.model.actor(())?.outputs(self.shape.visible(observation), self.scratch)?;
         noisy_actions(action, outputs, self.config.exploration_noise, T::INFINITY, rng);
         self.bounds.stretch(action);
         Ok(())
@@ -147,8 +158,9 @@ impl<'a, T: Real> Td3<'a, T> {
         self.config.check()?;
         let (shape, config, actor) =
             (self.shape, self.config, self.shape.actor(self.shape.actions));
-        let [
+        let Scratch {
             batch,
+            actor_input,
             activations,
             actions,
             critic_memory,
@@ -157,32 +169,41 @@ impl<'a, T: Real> Td3<'a, T> {
             action_grad,
             gradient,
             scratch,
-        ] = memory::carve(self.scratch, Self::scratch_lens(&shape))?;
+        } = Self::scratch_lens(&shape).carve(self.scratch)?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
-        let actors_turn = self.model.is_due(config.policy_delay);
+        let is_policy_update = self.model.is_due(config.policy_delay);
         let [mut actor_state, first, second, _] = self.model.split();
         let mut critics = Critics::new(critic_memory, shape, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
 
-        // y = r + γ·min Q′(s′, π′(s′) + noise)
-        let next = actor.forward(activations, actor_state.target, batch.next_observations)?;
+        // Target policy smoothing: y = r + γ·min Q′(s′, π′(s′) + noise)
+        let next = actor.forward(
+            activations,
+            actor_state.target,
+            shape.for_actor(actor_input, batch.next_observations),
+        )?;
         noisy_actions(actions, next.output(), config.target_noise, config.target_noise_clip, rng);
-        critics.target_values(values, batch.next_observations, actions)?;
+        critics.min_target_q(values, batch.next_observations, actions)?;
         let fit = TdFit::new(fit, &drawn, values, config.gamma, penalty_for(replay, T::TWO))?;
         let mut losses = Td3Losses {
-            critic: critics.learn(batch, replay, fit, &mut backprop, &config.optimizer)?,
+            critic: critics.update(batch, replay, fit, &mut backprop, &config.optimizer)?,
             actor: None,
         };
 
-        if actors_turn {
-            let pass = actor.forward(activations, actor_state.weights, batch.observations)?;
+        // The delayed policy update.
+        if is_policy_update {
+            let pass = actor.forward(
+                activations,
+                actor_state.weights,
+                shape.for_actor(actor_input, batch.observations),
+            )?;
             math::tanh(actions, pass.output())?;
-            let loss = critics.judge(
+            let loss = critics.actor_loss(
                 action_grad,
                 batch.observations,
                 actions,
-                Verdict::First,
+                Objective::FirstQ,
                 backprop.scratch,
             )?;
             math::tanh_backward_in_place(action_grad, actions)?;
@@ -199,26 +220,27 @@ impl<'a, T: Real> Td3<'a, T> {
     }
 
     /// The actor alone, as it is now.
-    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'a, T>>, Error> {
+    pub fn policy(&self) -> Result<Policy<'_, T, Continuous<'_, T>>, Error> {
         self.model.policy(Continuous::Squashed(self.bounds))
     }
 
     super::model_accessors!();
 
-    const fn scratch_lens(shape: &Shape<'_>) -> [usize; 9] {
+    const fn scratch_lens(shape: &Shape<'_>) -> Scratch<usize> {
         let (actor, actions) = (shape.actor(shape.actions), area(shape.batch, shape.actions));
         let (gradient, scratch) = Critics::<T>::backprop_lens(shape, &actor);
-        [
-            Batch::<T>::memory_len(shape.replay(shape.batch)),
-            actor.activation_len(shape.batch),
+        Scratch {
+            batch: Batch::<T>::memory_len(shape.replay(shape.batch)),
+            actor_input: shape.actor_input_len(),
+            activations: actor.activation_len(shape.batch),
             actions,
-            Critics::<T>::memory_len(shape),
-            TdFit::<T>::memory_len(shape.batch),
-            shape.batch,
-            actions,
+            critic_memory: Critics::<T>::memory_len(shape),
+            fit: TdFit::<T>::memory_len(shape.batch),
+            values: shape.batch,
+            action_grad: actions,
             gradient,
             scratch,
-        ]
+        }
     }
 }
 

@@ -1,18 +1,31 @@
 //! Applying fixed statistics to observations.
 
 use super::{Config, Statistics};
-use crate::error::count_rows;
-use crate::memory::Rows;
+use crate::error::{Domain, check_len, count_rows, require};
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
-/// A fixed normalisation of observations: `(x − mean) / √(variance + epsilon)`, within `±clip`.
+/// A fixed normalisation of observations: `(x − mean) / deviation`, clipped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scaling<'a, T> {
     mean: &'a [T],
-    variance: &'a [T],
-    epsilon: T,
-    clip: T,
+    form: Form<'a, T>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form<'a, T> {
+    /// The deviation is `√(variance + epsilon)`, and the result within `±clip`.
+    Statistics {
+        variance: &'a [T],
+        epsilon: T,
+        clip: T,
+    },
+    Fixed {
+        deviation: &'a [T],
+        low: &'a [T],
+        high: &'a [T],
+    },
 }
 
 impl<'a, T: Real> Scaling<'a, T> {
@@ -23,38 +36,90 @@ impl<'a, T: Real> Scaling<'a, T> {
         }
         config.check()?;
         statistics.check(statistics.mean.len())?;
-        Ok(Some(Self {
-            mean: statistics.mean,
-            variance: statistics.variance,
-            epsilon: config.epsilon,
-            clip: config.clip_observation,
-        }))
+        let (epsilon, clip) = (config.epsilon, config.clip_observation);
+        let form = Form::Statistics { variance: statistics.variance, epsilon, clip };
+        Ok(Some(Self { mean: statistics.mean, form }))
+    }
+
+    /// `(x − mean) / deviation`, kept from `low` to `high`, with a value of each for every channel.
+    /// All but the means may be infinite.
+    pub fn fixed(
+        mean: &'a [T],
+        deviation: &'a [T],
+        low: &'a [T],
+        high: &'a [T],
+    ) -> Result<Self, Error> {
+        for (argument, values) in [("deviation", deviation), ("low", low), ("high", high)] {
+            check_len(argument, values, mean.len())?;
+        }
+        Domain::Moderate.check_all("mean", mean)?;
+        let can_divide = deviation.iter().all(|deviation| deviation.abs() > T::ZERO);
+        require(can_divide, "deviation", "expected numbers other than 0")?;
+        let is_ordered = low.iter().zip(high).all(|(low, high)| low <= high);
+        require(is_ordered, "high - low", "a low bound is above its high one")?;
+        Ok(Self { mean, form: Form::Fixed { deviation, low, high } })
     }
 
     /// The number of values in an observation.
+    #[must_use]
     pub fn width(&self) -> usize {
         self.mean.len()
     }
 
-    /// The means and variances, then epsilon and the clip.
-    pub(crate) fn parts(&self) -> ([&'a [T]; 2], [T; 2]) {
-        let Self { mean, variance, epsilon, clip } = *self;
-        ([mean, variance], [epsilon, clip])
+    /// Each channel's mean, deviation, and least and greatest result.
+    pub fn columns(&self) -> impl Iterator<Item = [T; 4]> + use<'a, T> {
+        let form = self.form;
+        self.mean.iter().enumerate().map(move |(channel, &mean)| {
+            let at = |values: &[T]| values.get(channel).copied().debug_unwrap();
+            match form {
+                Form::Statistics { variance, epsilon, clip } => {
+                    [mean, simd::sqrt(at(variance) + epsilon), -clip, clip]
+                }
+                Form::Fixed { deviation, low, high } => [mean, at(deviation), at(low), at(high)],
+            }
+        })
+    }
+
+    /// The scaling of only the first `width` channels.
+    #[inline]
+    pub(crate) fn first(self, width: usize) -> Self {
+        let cut = |values: &'a [T]| values.get(..width).debug_unwrap();
+        let form = match self.form {
+            Form::Statistics { variance, epsilon, clip } => {
+                Form::Statistics { variance: cut(variance), epsilon, clip }
+            }
+            Form::Fixed { deviation, low, high } => {
+                Form::Fixed { deviation: cut(deviation), low: cut(low), high: cut(high) }
+            }
+        };
+        Self { mean: cut(self.mean), form }
     }
 
     /// Normalises any number of observations in place.
     pub fn apply(&self, observations: &mut [T]) -> Result<(), Error> {
         count_rows("observations", observations, self.width())?;
-        for row in observations.rows_mut(self.width()) {
-            simd::sweep_costly(
+        observations.rows_mut(self.width()).for_each(|row| self.apply_to_row(row));
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn apply_to_row(&self, row: &mut [T]) {
+        match self.form {
+            Form::Statistics { variance, epsilon, clip } => simd::sweep_costly(
                 [row],
-                (self.mean, self.variance, self.epsilon, self.clip),
+                (self.mean, variance, epsilon, clip),
                 formula!(|[x], mean, variance, epsilon, clip| [((x - mean)
                     / (variance + epsilon).sqrt())
                 .at_least(-clip)
                 .at_most(clip)]),
-            );
+            ),
+            Form::Fixed { deviation, low, high } => simd::sweep_costly(
+                [row],
+                (self.mean, deviation, low, high),
+                formula!(|[x], mean, deviation, low, high| [((x - mean) / deviation)
+                    .at_least(low)
+                    .at_most(high)]),
+            ),
         }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ mod checkpoints;
 mod format;
 mod imports;
 mod notes;
-mod sources;
+mod policies;
 mod state_dicts;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,8 +1,9 @@
 //! The action distribution that PPO's actor sets, for a minibatch.
 
-use crate::learn::{Bounds, Discrete, sum_rows};
+use crate::learners::actions::sum_rows;
 use crate::memory::{self, Rows, area};
 use crate::nn::{Categorical, Gaussian};
+use crate::policy::{Bounds, Discrete};
 use crate::{Error, Real, simd};
 
 /// A Gaussian if the learner has a `log_std`, and categorical if that is empty.

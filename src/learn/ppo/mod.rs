@@ -11,10 +11,11 @@ pub use rollout::{Outcome, Rollout};
 use update::Trainer;
 
 use super::part::{Part, Parts};
-use super::{Algorithm, Bounds, Continuous, Discrete, Model, Policy, Shape};
+use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::memory::DebugUnwrap;
 use crate::nn::{AdamConfig, Categorical, Gaussian};
+use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
 use crate::{Error, Real, memory, random, simd};
 
 /// PPO's settings. The defaults are those of Stable-Baselines3.
@@ -103,7 +104,7 @@ pub struct Ppo<'a, T, Actions = Continuous<'a, T>> {
 impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     /// The memory needed for a learner of this shape, with actions of either kind.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(&parts(shape, true), &Trainer::<T>::lens(shape))
+        Model::<T>::learner_len(shape, &parts(shape, true), Trainer::<T>::memory_len(shape))
     }
 
     fn new(
@@ -114,23 +115,24 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        shape.check(bounds.as_ref())?;
         let (mut model, scratch) = Model::new(
             memory,
             Algorithm::Ppo,
+            &shape,
             parts(&shape, bounds.is_some()),
             bounds,
-            &Trainer::<T>::lens(&shape),
+            Trainer::<T>::memory_len(&shape),
             rng,
         )?;
         // A small last layer makes the first policy nearly the same everywhere, which helps it explore.
-        let actor = shape.actor(shape.actions);
+        let last =
+            shape.actor(shape.actions).network().placed().last().map(|last| last.sizes.parameters);
         let [first, ..] = model.split();
         first
             .weights
             .iter_mut()
             .rev()
-            .take(actor.layer(actor.depth() - 1).len())
+            .take(last.debug_unwrap())
             .for_each(|weight| *weight *= T::of(0.01));
         Ok(Self { config, shape, actions, model, scratch })
     }
@@ -175,7 +177,10 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     }
 
     /// The actor alone, as it is now.
-    pub fn policy(&self) -> Result<Policy<'_, T, Actions>, Error> {
+    pub fn policy<'p>(&'p self) -> Result<Policy<'p, T, Actions>, Error>
+    where
+        Actions: Into<Head<'p, T>>,
+    {
         self.model.policy(self.actions)
     }
 
@@ -193,16 +198,16 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     /// The actor's outputs, and twice as much spare memory.
     fn look<'s>(
         model: &'s mut Model<'a, T>,
+        shape: &Shape<'_>,
         scratch: &'s mut [T],
         observation: &[T],
     ) -> Result<(&'s [T], &'s mut [T]), Error> {
+        // The rollout keeps the privileged values for the critic.
+        check_len("observation", observation, shape.stored())?;
         let policy = model.actor(())?;
-        let [acting, spare] = memory::split(
-            "memory",
-            scratch,
-            [policy.network().acting_len(), 2 * policy.network().outputs],
-        )?;
-        Ok((policy.outputs(observation, acting)?, spare))
+        let [acting, spare] =
+            memory::split("memory", scratch, [policy.scratch_len(), 2 * policy.network().outputs])?;
+        Ok((policy.outputs(shape.visible(observation), acting)?, spare))
     }
 }
 
@@ -220,7 +225,7 @@ impl<'a, T: Real> Ppo<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.actor(self.actions)?.act(action, observation, self.scratch)
+        self.model.actor(self.actions)?.act(action, self.shape.visible(observation), self.scratch)
     }
 
     /// Writes an action drawn from the policy, and begins a step in `rollout`.
@@ -238,7 +243,7 @@ impl<'a, T: Real> Ppo<'a, T> {
         let parameters = self.model.parameters_mut();
         memory::copy(log_std, parameters.get(parameters.len() - action.len()..).debug_unwrap());
         bound_log_std(log_std, self.actions.bounds());
-        let (mean, spare) = Self::look(&mut self.model, scratch, observation)?;
+        let (mean, spare) = Self::look(&mut self.model, &self.shape, scratch, observation)?;
         let [noise, drawn] = memory::split("memory", spare, [mean.len(); 2])?;
         random::fill_normal(noise, rng);
         let gaussian = Gaussian::new(mean, log_std)?;
@@ -265,7 +270,7 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
 
     /// The most likely action.
     pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
-        self.model.actor(Discrete)?.act(observation, self.scratch)
+        self.model.actor(Discrete)?.act(self.shape.visible(observation), self.scratch)
     }
 
     /// Draws an action from the policy, and begins a step in `rollout`.
@@ -277,7 +282,7 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
     ) -> Result<usize, Error> {
         let space = self.space();
         rollout.check(space).and(rollout.check_room())?;
-        let (logits, spare) = Self::look(&mut self.model, self.scratch, observation)?;
+        let (logits, spare) = Self::look(&mut self.model, &self.shape, self.scratch, observation)?;
         let distribution = Categorical::new(spare, logits, logits.len())?;
         let action = distribution.sample(0, rng)?;
         let log_prob = distribution.log_probabilities().get(action).copied().debug_unwrap();

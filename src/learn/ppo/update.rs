@@ -4,11 +4,12 @@ use rand_core::Rng;
 
 use super::head::{Head, bound_log_std};
 use super::{PpoConfig, PpoLosses, Rollout};
-use crate::learn::part::{PartStates, make_moderate};
-use crate::learn::{Bounds, Shape};
+use crate::learners::Shape;
+use crate::learners::part::{PartStates, make_moderate};
 use crate::math::lanewise::exp;
 use crate::memory::{self, DebugUnwrap, Rows, area, max, put};
 use crate::nn::{clip_gradient_norm, mse};
+use crate::policy::Bounds;
 use crate::simd::{self, Lanes, formula};
 use crate::{Domain, Error, Real, random, replay, returns};
 
@@ -30,20 +31,30 @@ struct Evaluated<'a, T> {
     estimates: [&'a [T]; 3],
 }
 
+memory::layout! {
+    /// What one minibatch works in.
+    aligned struct Scratch { seen, actor_input, actions, columns, activations, head, output_grad, gradient, scratch }
+}
+
 impl<T: Real> Trainer<'_, T> {
-    pub(super) const fn lens(shape: &Shape<'_>) -> [usize; 8] {
+    pub(super) const fn memory_len(shape: &Shape<'_>) -> usize {
+        Self::lens(shape).len()
+    }
+
+    const fn lens(shape: &Shape<'_>) -> Scratch<usize> {
         let (actor, critic, batch) =
             (shape.actor(shape.actions), shape.value_function(), shape.batch);
-        [
-            area(batch, shape.observations),
-            area(batch, shape.actions),
-            area(batch, 5),
-            max(actor.activation_len(batch), critic.activation_len(batch)),
-            Head::<T>::memory_len(batch, shape.actions),
-            area(batch, shape.actions),
-            memory::sum(&[actor.trainable_len(), critic.trainable_len(), shape.actions]),
-            max(actor.scratch_len(batch), critic.scratch_len(batch)),
-        ]
+        Scratch {
+            seen: area(batch, shape.stored()),
+            actor_input: shape.actor_input_len(),
+            actions: area(batch, shape.actions),
+            columns: area(batch, 5),
+            activations: max(actor.activation_len(batch), critic.activation_len(batch)),
+            head: Head::<T>::memory_len(batch, shape.actions),
+            output_grad: area(batch, shape.actions),
+            gradient: memory::sum(&[actor.trainable_len(), critic.trainable_len(), shape.actions]),
+            scratch: max(actor.scratch_len(batch), critic.scratch_len(batch)),
+        }
     }
 
     pub(super) fn run(
@@ -66,7 +77,7 @@ impl<T: Real> Trainer<'_, T> {
         rollout: &'r mut Rollout<'_, T>,
     ) -> Result<(Evaluated<'r, T>, &'r mut [T]), Error> {
         let (shape, len, [_, critic, ..]) = (self.shape, rollout.len(), &self.parts);
-        let [_, _, _, activations, ..] = memory::carve(self.memory, Self::lens(&shape))?;
+        let Scratch { activations, .. } = Self::lens(&shape).carve(self.memory)?;
         let [log_probs, advantages, values, next_values] =
             rollout.columns.each_mut().map(|column| column.get_mut(..len).debug_unwrap());
         let (steps, batch) = (&mut rollout.steps, shape.batch);
@@ -74,9 +85,8 @@ impl<T: Real> Trainer<'_, T> {
         for (values, seen) in
             [(&mut *values, &*steps.observations), (&mut *next_values, &*steps.next_observations)]
         {
-            for (values, seen) in values.rows_mut(batch).zip(seen.rows(batch * shape.observations))
-            {
-                let seen = seen.get(..values.len() * shape.observations).debug_unwrap();
+            for (values, seen) in values.rows_mut(batch).zip(seen.rows(batch * shape.stored())) {
+                let seen = seen.get(..values.len() * shape.stored()).debug_unwrap();
                 memory::copy(
                     values,
                     shape.value_function().forward(activations, critic.weights, seen)?.output(),
@@ -144,11 +154,20 @@ impl<T: Real> Trainer<'_, T> {
     fn step(&mut self, rows: &[T], steps: &Evaluated<'_, T>) -> Result<[T; 4], Error> {
         let (shape, config, count) = (self.shape, self.config, T::from_count(rows.len()));
         let (actor, critic) = (shape.actor(shape.actions), shape.value_function());
-        let [seen, actions, columns, activations, head, output_grad, gradient, scratch] =
-            memory::carve(self.memory, Self::lens(&shape))?;
+        let Scratch {
+            seen,
+            actor_input,
+            actions,
+            columns,
+            activations,
+            head,
+            output_grad,
+            gradient,
+            scratch,
+        } = Self::lens(&shape).carve(self.memory)?;
         let [old_log_probs, advantages, targets, log_probs, row_grad] =
             memory::split("memory", columns, [rows.len(); 5])?;
-        let seen = gather(seen, steps.observations, shape.observations, rows)?;
+        let seen = gather(seen, steps.observations, shape.stored(), rows)?;
         let actions = gather(actions, steps.actions, self.steps.actions, rows)?;
         for (column, all) in
             [&mut *old_log_probs, &mut *advantages, &mut *targets].into_iter().zip(steps.estimates)
@@ -165,7 +184,11 @@ impl<T: Real> Trainer<'_, T> {
             memory::split("memory", gradient, gradient_lens)?;
 
         // The actor maximises mean(min(ratio·A, clip(ratio)·A)), and its entropy.
-        let pass = actor.forward(activations, self.parts[0].weights, seen)?;
+        let pass = actor.forward(
+            activations,
+            self.parts[0].weights,
+            shape.for_actor(actor_input, seen),
+        )?;
         let mut head = Head::new(head, pass.output(), rows.len(), self.parts[2].weights)?;
         let entropy = head.evaluate(log_probs, actions)? / count;
         let ratios = (&*log_probs, &*old_log_probs, &*advantages, config.clip_range);

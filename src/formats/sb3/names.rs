@@ -1,10 +1,10 @@
 //! What Stable-Baselines3 calls each tensor, and what a tensor's name tells of the policy.
 
+use crate::formats::safetensors::{Cause, Error, File, name};
+use crate::formats::state_dict::keys;
+use crate::formats::state_dict::naming::{Naming, Slot, VisitSlot};
 use crate::learn::Algorithm;
-use crate::learn::part::Parts;
-use crate::nn::keys;
-use crate::nn::naming::{Naming, Slot, VisitSlot};
-use crate::safetensors::{Cause, Error, File, name};
+use crate::learners::part::Parts;
 
 /// PPO's log standard deviations.
 pub(super) const LOG_STD: &str = "log_std";

@@ -49,7 +49,15 @@ pub enum Cause {
     Dtype(Dtype),
     /// The file is not a checkpoint.
     NotACheckpoint,
-    /// The checkpoint's format is newer than this release.
+    /// The file is not a policy file.
+    NotAPolicy,
+    /// The policy's numbers are of this type, and so cannot run in place as the other.
+    Precision(Dtype),
+    /// The policy's numbers are not aligned in memory.
+    Misaligned,
+    /// The policy does not give the action that was recorded for this step.
+    SelfTest { step: usize },
+    /// The file's format is newer than this release.
     Version,
     /// The file was saved with another setting of this.
     Mismatch(&'static str),
@@ -116,6 +124,12 @@ impl From<Cause> for Error {
     }
 }
 
+impl From<crate::Error> for Cause {
+    fn from(error: crate::Error) -> Self {
+        Self::Invalid(error)
+    }
+}
+
 impl From<crate::Error> for Error {
     fn from(error: crate::Error) -> Self {
         Cause::Invalid(error).into()
@@ -157,8 +171,18 @@ impl fmt::Display for Error {
                 write!(f, "cannot be read from {found:?}; weights must be F32, F64, F16 or BF16")
             }
             Cause::NotACheckpoint => f.write_str("the file is not a policy-kernels checkpoint"),
+            Cause::NotAPolicy => f.write_str(
+                "this is not a policy file; `policy-kernels convert` makes one from a state dict",
+            ),
+            Cause::Precision(found) => write!(f, "the policy is in {found:?}; open it as that"),
+            Cause::Misaligned => f.write_str(
+                "the policy is not aligned in memory; use include_policy!, or a multiple of 8 bytes",
+            ),
+            Cause::SelfTest { step } => {
+                write!(f, "the policy does not give its recorded action at step {step}")
+            }
             Cause::Version => {
-                f.write_str("the checkpoint's format version is newer than this release")
+                f.write_str("the file's format version is newer than this release")
             }
             Cause::Mismatch(setting) => write!(f, "the file was saved with another {setting}"),
             Cause::Algorithm { expected, found } => {

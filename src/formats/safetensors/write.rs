@@ -23,6 +23,7 @@ pub struct Record<'a, T> {
 enum Values<'a, T> {
     Reals(&'a [T]),
     Integers(&'a [u64]),
+    Words(&'a [u32]),
 }
 
 impl<'a, T: Real> Record<'a, T> {
@@ -38,6 +39,10 @@ impl<'a, T: Real> Record<'a, T> {
         Self::with(name, &[values.len()], Values::Integers(values))
     }
 
+    pub(crate) fn words(name: &str, values: &'a [u32]) -> Result<Self, Error> {
+        Self::with(name, &[values.len()], Values::Words(values))
+    }
+
     fn with(name: &str, shape: &[usize], values: Values<'a, T>) -> Result<Self, Error> {
         if name == METADATA {
             return Err(Cause::Unexpected.at(name));
@@ -46,11 +51,26 @@ impl<'a, T: Real> Record<'a, T> {
         Ok(Self { name: name.try_into().map_err(|_| Cause::NameTooLong.at(name))?, shape, values })
     }
 
-    fn parts(&self) -> (Dtype, &[T], &[u64]) {
-        let real = if T::IS_F32 { Dtype::F32 } else { Dtype::F64 };
-        match &self.values {
-            Values::Reals(values) => (real, values, &[]),
-            Values::Integers(values) => (Dtype::U64, &[], values),
+    /// The type of its values, and their number.
+    fn contents(&self) -> (Dtype, usize) {
+        match self.values {
+            Values::Reals(values) => {
+                (if T::IS_F32 { Dtype::F32 } else { Dtype::F64 }, values.len())
+            }
+            Values::Integers(values) => (Dtype::U64, values.len()),
+            Values::Words(values) => (Dtype::U32, values.len()),
+        }
+    }
+
+    fn write_values(&self, emit: Emit<'_>) -> Result<(), Error> {
+        match self.values {
+            Values::Reals(values) => values
+                .iter()
+                .try_for_each(|value| emit(&value.to_bits().to_le_bytes()[..size_of::<T>()])),
+            Values::Integers(values) => {
+                values.iter().try_for_each(|value| emit(&value.to_le_bytes()))
+            }
+            Values::Words(values) => values.iter().try_for_each(|value| emit(&value.to_le_bytes())),
         }
     }
 }
@@ -103,10 +123,15 @@ pub trait Document<T: Real> {
         false
     }
 
+    /// The data starts at a multiple of this many bytes, and of 8.
+    fn data_alignment(&self) -> usize {
+        8
+    }
+
     /// The length of the file.
     fn byte_len(&self) -> Result<usize, Error> {
         let (header, data) = measure(self)?;
-        let len = data.saturating_add(8 + header.next_multiple_of(8) as u64);
+        let len = data.saturating_add(8 + padded(self, header) as u64);
         len.try_into().map_err(|_| crate::Error::Overflow { argument: "document" }.into())
     }
 
@@ -149,22 +174,22 @@ fn write_file<T: Real>(
 ) -> Result<(), Error> {
     let (header, _) = measure(document)?;
     let mut out = Pieces { sink, piece: heapless::Vec::new(), digest: CRC_32.digest() };
-    out.push(&(header.next_multiple_of(8) as u64).to_le_bytes())?;
+    out.push(&(padded(document, header) as u64).to_le_bytes())?;
     write_header(document, &mut |bytes| out.push(bytes))?;
-    (header..header.next_multiple_of(8)).try_for_each(|_| out.push(b" "))?;
-    document.for_each_record(&mut |record| {
-        let (_, reals, integers) = record.parts();
-        reals
-            .iter()
-            .try_for_each(|value| out.push(&value.to_bits().to_le_bytes()[..size_of::<T>()]))?;
-        integers.iter().try_for_each(|value| out.push(&value.to_le_bytes()))
-    })?;
+    (header..padded(document, header)).try_for_each(|_| out.push(b" "))?;
+    document.for_each_record(&mut |record| record.write_values(&mut |bytes| out.push(bytes)))?;
     if document.is_sealed() {
         let mut digest = out.digest.clone();
         digest.update(&out.piece);
         out.push(&digest.finalize().to_le_bytes())?;
     }
     out.flush()
+}
+
+/// The length of a header with the spaces that align the data after it.
+fn padded<T: Real>(document: &(impl Document<T> + ?Sized), header: usize) -> usize {
+    let alignment = document.data_alignment().clamp(8, 4_096).next_power_of_two();
+    ((8 + header + alignment - 1) & !(alignment - 1)) - 8
 }
 
 /// The lengths of the header and of the data.
@@ -212,8 +237,8 @@ fn write_header<T: Real>(
         emit(b"}")
     };
     document.for_each_record(&mut |record| {
-        let (dtype, reals, integers) = record.parts();
-        describe(&record.name, dtype, &record.shape, reals.len() + integers.len())
+        let (dtype, len) = record.contents();
+        describe(&record.name, dtype, &record.shape, len)
     })?;
     if document.is_sealed() {
         describe(CHECKSUM, Dtype::U8, &[4], 4)?;

@@ -3,11 +3,11 @@
 use super::names::{self, LOG_STD, WEIGHTS};
 use super::settings::{CLIP_MEAN, SQUASH_OUTPUT, flag};
 use crate::Real;
+use crate::formats::safetensors::{Cause, Error, File};
+use crate::formats::state_dict::keys;
+use crate::formats::state_dict::naming::Naming;
+use crate::formats::state_dict::notes::Notes;
 use crate::learn::Algorithm;
-use crate::nn::keys;
-use crate::nn::naming::Naming;
-use crate::nn::notes::Notes;
-use crate::safetensors::{Cause, Error, File};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ActorKind<T> {

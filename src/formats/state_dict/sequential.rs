@@ -1,11 +1,12 @@
 //! Loading and exporting a plain `nn.Sequential` or `nn.ModuleList`.
 
+use super::keys;
 use super::naming::{Naming, Slots, Widths, check_slots};
 use super::notes::{ACTIVATION, Notes, WRITER};
-use super::{Mlp, keys};
 use crate::Real;
+use crate::formats::safetensors::{Cause, Document, Error, File, Visit, name};
 use crate::linalg::Activation;
-use crate::safetensors::{Cause, Document, Error, File, Visit, name};
+use crate::nn::Mlp;
 
 /// The state dict of an `nn.Sequential` or `nn.ModuleList` of `nn.Linear` layers, with one kind of
 /// activation between them.
@@ -88,7 +89,7 @@ impl<'a> Sequential<'a> {
 
     /// Reads the parameters. Any other tensor under the prefix, such as a layer norm's, is an error.
     pub fn load<T: Real>(&self, parameters: &mut [T]) -> Result<(), Error> {
-        self.network().check(parameters)?;
+        self.network().network().check(parameters)?;
         let slots: Slots<'_> = &|visit| self.naming().for_each_slot(&self.network(), 0, visit);
         check_slots::<T>(&self.file, slots, &|key| keys::is_under(key, self.prefix))?;
         slots(&mut |slot| slot.read(parameters, &self.file))
@@ -140,7 +141,7 @@ struct Export<'a, T> {
 
 impl<T: Real> Document<T> for Export<'_, T> {
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
-        self.mlp.check(self.parameters)?;
+        self.mlp.network().check(self.parameters)?;
         self.naming.for_each_slot(&self.mlp, 0, &mut |slot| {
             let spelled = match &self.original {
                 Some(file) => keys::get(file, &slot.name)?.name,

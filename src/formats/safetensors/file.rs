@@ -18,22 +18,8 @@ impl<'a> File<'a> {
     /// so `bytes` may be a whole flash partition.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
         let truncated = |needed| Error::from(Cause::Truncated { needed, found: bytes.len() });
-        let (prefix, rest) = bytes
-            .split_first_chunk()
-            .filter(|(_, rest)| !rest.is_empty())
-            .ok_or_else(|| truncated(10))?;
-        let header_len = u64::from_le_bytes(*prefix);
-        let opens_an_object =
-            rest.iter().take(MAX_HEADER_BYTES).find(|byte| !byte.is_ascii_whitespace())
-                == Some(&b'{');
-        if !opens_an_object || header_len > u32::MAX.into() {
-            return Err(Cause::Foreign(Foreign::identify(bytes)).into());
-        }
-        if header_len > MAX_HEADER_BYTES as u64 {
-            return Err(Cause::HeaderTooLong { bytes: header_len }.into());
-        }
-        let (header, data) =
-            rest.split_at_checked(header_len as usize).ok_or_else(|| truncated(8 + header_len))?;
+        let (header, data) = split_header(bytes)?;
+        let header_len = header.len() as u64;
         let header = str::from_utf8(header).map_err(|_| Cause::BadHeader)?;
 
         // Tensors tile the data if their starts are the same set as their ends, with 0 for the last
@@ -119,15 +105,34 @@ impl<'a> File<'a> {
     /// Checks the checksum of a [sealed](super::Document::is_sealed) file.
     pub fn verify(&self) -> Result<(), Error> {
         self.get(CHECKSUM)?;
-        let matches = |(body, stored): (&[u8], &[u8; 4])| {
-            CRC_32.checksum(body) == u32::from_le_bytes(*stored)
-        };
-        if self.bytes.split_last_chunk().is_some_and(matches) {
-            Ok(())
-        } else {
-            Err(Cause::Corrupted.into())
-        }
+        Ok(unseal(self.bytes).map(drop)?)
     }
+}
+
+/// The header, which is not yet parsed, and all that follows it.
+pub(crate) fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), Cause> {
+    let truncated = |needed| Cause::Truncated { needed, found: bytes.len() };
+    let (prefix, rest) = bytes
+        .split_first_chunk()
+        .filter(|(_, rest)| !rest.is_empty())
+        .ok_or_else(|| truncated(10))?;
+    let header_len = u64::from_le_bytes(*prefix);
+    let opens_an_object =
+        rest.iter().take(MAX_HEADER_BYTES).find(|byte| !byte.is_ascii_whitespace()) == Some(&b'{');
+    if !opens_an_object || header_len > u32::MAX.into() {
+        return Err(Cause::Foreign(Foreign::identify(bytes)));
+    }
+    if header_len > MAX_HEADER_BYTES as u64 {
+        return Err(Cause::HeaderTooLong { bytes: header_len });
+    }
+    rest.split_at_checked(header_len as usize).ok_or_else(|| truncated(8 + header_len))
+}
+
+/// A sealed file without its last four bytes, if they are the checksum of the others.
+pub(crate) fn unseal(file: &[u8]) -> Result<&[u8], Cause> {
+    let matches =
+        |(body, stored): &(&[u8], &[u8; 4])| CRC_32.checksum(body) == u32::from_le_bytes(**stored);
+    file.split_last_chunk().filter(matches).map(|(body, _)| body).ok_or(Cause::Corrupted)
 }
 
 impl core::fmt::Debug for File<'_> {

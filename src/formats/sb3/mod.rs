@@ -14,14 +14,16 @@ use names::{LOG_STD, TARGETS, WEIGHTS, first_under, for_each_slot};
 pub use settings::Normalization;
 use settings::{ALGORITHM, BOUNDS, LOG_TEMPERATURE, check_bounds};
 
-use super::{Algorithm, Bounds, Continuous, Discrete, Head, Model, Policy, Shape};
 use crate::error::{Domain, check_len};
+use crate::formats::safetensors::{Cause, Error, File};
+use crate::formats::state_dict::keys;
+use crate::formats::state_dict::naming::{Slots, Widths, check_slots};
+use crate::formats::state_dict::notes::{ACTIVATION, Notes};
+use crate::learn::{Algorithm, Model, Shape};
 use crate::linalg::Activation;
-use crate::nn::naming::{Slots, Widths, check_slots};
-use crate::nn::notes::{ACTIVATION, Notes};
-use crate::nn::{Mlp, keys};
+use crate::nn::Mlp;
 use crate::normalizer::{Config, Scaling};
-use crate::safetensors::{Cause, Error, File};
+use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
 use crate::{Real, memory};
 
 /// A file of SB3 weights, with how they were trained.
@@ -157,6 +159,7 @@ impl<'a, T: Real> StateDict<'a, T> {
             actions: self.actions(),
             actor: actor.hidden,
             critic: critic.hidden,
+            privileged: 0,
             batch,
         })
     }
@@ -232,13 +235,13 @@ impl<'a, T: Real> StateDict<'a, T> {
         self.load_actor(weights, Discrete)
     }
 
-    fn load_actor<'p, A: Head<T>>(
+    fn load_actor<'p, A: Copy + Into<Head<'p, T>>>(
         &'p self,
         weights: &'p mut [T],
         actions: A,
     ) -> Result<Policy<'p, T, A>, Error> {
-        self.actor().check(weights)?;
-        actions.check(self.actor().outputs)?;
+        self.actor().network().check(weights)?;
+        actions.into().check(self.actor().outputs)?;
         if let (Some(log_std), false) = (keys::find(&self.file, LOG_STD)?, self.kind.uses_sde) {
             log_std.with_shape(&[self.actions()])?;
         }

@@ -1,11 +1,10 @@
 //! Saving and restoring all that a learner needs to go on. `docs/weights.md` gives the format.
 
-use super::Model;
 use crate::Real;
 use crate::error::Domain;
-use crate::linalg::Activation;
+use crate::formats::safetensors::{Cause, Document, Error, File, Record, Visit, name};
+use crate::learn::Model;
 use crate::normalizer::{self, Guard};
-use crate::safetensors::{Cause, Document, Error, File, Record, Visit, name};
 
 const FORMAT: (&str, &str) = ("format", "policy-kernels checkpoint");
 const VERSION: (&str, &str) = ("version", "2");
@@ -88,27 +87,19 @@ impl<T: Real> Model<'_, T> {
     /// Visits the name and the description of each layer of each network.
     fn for_each_layer(
         &self,
-        mut visit: impl FnMut(&str, &[u64; 4]) -> Result<(), Error>,
+        mut visit: impl FnMut(&str, &[u64]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for (part, mlp) in
             self.parts.iter().enumerate().filter_map(|(part, kind)| Some((part, kind.network()?)))
         {
-            for (index, layer) in mlp.layers().enumerate() {
-                let activation = match mlp.hidden.activation {
-                    _ if index + 1 == mlp.depth() => 0,
-                    Activation::Identity => 0,
-                    Activation::Relu => 1,
-                    Activation::Tanh => 2,
-                    Activation::Sigmoid => 3,
-                    _ => 4,
-                };
-                let description = [
-                    layer.inputs as u64,
-                    layer.outputs as u64,
-                    activation,
-                    (index < mlp.hidden.frozen).into(),
-                ];
-                visit(&name(format_args!("layer.{part}.{index}"))?, &description)?;
+            for (index, placed) in mlp.network().placed().enumerate() {
+                let [kind, size, activation, slope, epsilon] =
+                    placed.layer.to_words().map(u64::from);
+                let (inputs, outputs) = (placed.inputs as u64, placed.sizes.outputs as u64);
+                let frozen = (index < mlp.hidden.frozen).into();
+                let description = [inputs, outputs, activation, frozen, kind, size, slope, epsilon];
+                let len = if (kind, slope) == (0, 0) { 4 } else { description.len() };
+                visit(&name(format_args!("layer.{part}.{index}"))?, &description[..len])?;
             }
         }
         Ok(())
@@ -131,9 +122,20 @@ impl<T: Real> Model<'_, T> {
             return Err(cause.into());
         }
         self.for_each_layer(|name, expected| {
-            let found = file.get(name)?.with_shape(&[4])?;
-            let settings =
-                ["input width", "width or depth", "activation or depth", "set of frozen layers"];
+            let found = file.get(name)?;
+            if found.integers()?.count() != expected.len() {
+                return Err(Cause::Mismatch("kind of layer").at(name));
+            }
+            let settings = [
+                "input width",
+                "width or depth",
+                "activation or depth",
+                "set of frozen layers",
+                "kind of layer",
+                "kind of layer norm",
+                "slope",
+                "epsilon",
+            ];
             let differing = found
                 .integers()?
                 .zip(expected)

@@ -5,11 +5,11 @@ use core::slice;
 use super::names::{TARGETS, WEIGHTS, for_each_slot};
 use super::settings::{ALGORITHM, BOUNDS, LOG_TEMPERATURE, Normalization};
 use crate::Real;
-use crate::learn::part::{Part, Parts};
+use crate::formats::safetensors::{Cause, Document, Error, Visit, VisitNumbers};
+use crate::formats::state_dict::notes::{ACTIVATION, WRITER};
 use crate::learn::{Algorithm, Model};
+use crate::learners::part::{Part, Parts};
 use crate::linalg::Activation;
-use crate::nn::notes::{ACTIVATION, WRITER};
-use crate::safetensors::{Cause, Document, Error, Visit, VisitNumbers};
 
 impl<T: Real> Model<'_, T> {
     /// The networks as a file that SB3's `policy.load_state_dict` accepts. Its metadata holds the
@@ -28,6 +28,9 @@ impl<T: Real> Document<T> for Export<'_, '_, T> {
             return Err(
                 Cause::Unsupported("an actor and a critic with different activations").into()
             );
+        }
+        if parts[0].inputs() != model.normalizer().observations.width() {
+            return Err(Cause::Unsupported("a state dict with a privileged critic").into());
         }
         for (region, values) in [(WEIGHTS, model.parameters()), (TARGETS, model.targets())] {
             for_each_slot(*algorithm, parts, region, &mut |slot| {

@@ -1,12 +1,17 @@
 //! What an export notes in its metadata, because tensors cannot show it.
 
 use crate::Real;
+use crate::formats::safetensors::{Cause, Error, File, numbers};
 use crate::linalg::Activation;
-use crate::safetensors::{Cause, Error, File, numbers};
 
 /// Marks the metadata as this crate's, since another writer's keys may mean other things.
 pub(crate) const WRITER: (&str, &str) = ("writer", "policy-kernels");
 pub(crate) const ACTIVATION: &str = "activation";
+/// Those that a name is enough for. Leaky ReLU has PyTorch's default slope.
+pub(crate) const ACTIVATIONS: [Activation; 9] = {
+    use Activation::{Elu, Gelu, GeluTanh, Identity, LeakyRelu, Relu, Sigmoid, Silu, Tanh};
+    [Identity, Relu, Tanh, Sigmoid, Elu, Silu, Gelu, GeluTanh, LeakyRelu(0.01)]
+};
 
 /// A file's notes. Another writer's file has none.
 #[derive(Clone, Copy)]
@@ -42,8 +47,7 @@ impl<'a> Notes<'_, 'a> {
     }
 
     pub(crate) fn activation(self) -> Result<Activation, Error> {
-        use Activation::{Identity, Relu, Sigmoid, Tanh};
-        self.choice(ACTIVATION, &[Identity, Relu, Tanh, Sigmoid], Activation::name)
+        self.choice(ACTIVATION, &ACTIVATIONS, Activation::name)
     }
 
     /// Reads a list of as many numbers as `out` holds.

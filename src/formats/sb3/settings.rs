@@ -2,10 +2,10 @@
 
 use core::slice;
 
+use crate::formats::safetensors::Error;
+use crate::formats::state_dict::notes::Notes;
 use crate::learn::Bounds;
-use crate::nn::notes::Notes;
 use crate::normalizer::{Config, Statistics};
-use crate::safetensors::Error;
 use crate::{Real, memory};
 
 pub(super) const ALGORITHM: &str = "algorithm";

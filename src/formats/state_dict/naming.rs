@@ -2,14 +2,14 @@
 
 use core::ops::Range;
 
-use super::{Hidden, Mlp, keys};
+use super::keys;
+use super::notes::ACTIVATIONS;
+use crate::formats::MAX_LAYERS;
+use crate::formats::safetensors::{Cause, Error, File, Name, Record, name};
 use crate::linalg::Activation;
 use crate::memory::DebugUnwrap;
-use crate::safetensors::{Cause, Error, File, Name, Record, name};
+use crate::nn::{Hidden, Mlp};
 use crate::{Domain, Real};
-
-/// The most layers that a network in a file may have.
-pub const MAX_LAYERS: usize = 32;
 
 /// The names of a network's layers.
 #[derive(Clone, Copy, Debug)]
@@ -69,11 +69,17 @@ impl Naming<'_> {
         mut start: usize,
         visit: VisitSlot<'_>,
     ) -> Result<(), Error> {
-        for (index, layer) in mlp.layers().enumerate() {
-            let heads = if index + 1 == mlp.depth() { self.heads } else { &[] };
+        if !mlp.hidden.layers.is_empty() || !ACTIVATIONS.contains(&mlp.hidden.activation) {
+            let structure =
+                "a state dict of other than dense layers with one of PyTorch's default activations";
+            return Err(Cause::Unsupported(structure).into());
+        }
+        let network = mlp.network();
+        for (index, layer) in network.placed().enumerate() {
+            let heads = if index + 1 == network.depth() { self.heads } else { &[] };
             let position = self.positions.get(index).map_or(2 * index, |&position| position.into());
-            let rows = layer.outputs / heads.len().max(1);
-            debug_assert_eq!(rows * heads.len().max(1), layer.outputs);
+            let rows = layer.sizes.outputs / heads.len().max(1);
+            debug_assert_eq!(rows * heads.len().max(1), layer.sizes.outputs);
             for (kind, columns) in [("weight", Some(layer.inputs)), ("bias", None)] {
                 for piece in 0..heads.len().max(1) {
                     let name = match heads.get(piece) {

@@ -23,6 +23,7 @@ mod write;
 
 pub use error::{Cause, Error, Foreign};
 pub use file::File;
+pub(crate) use file::{split_header, unseal};
 pub(crate) use json::decimal;
 pub use tensor::{Dtype, Tensor};
 pub use write::{Document, PIECE_BYTES, Record, Visit, VisitNumbers, WriteError};

@@ -1,7 +1,7 @@
 //! Matching the keys of a PyTorch state dict, whatever its modules were wrapped in.
 
+use crate::formats::safetensors::{Cause, Error, File, Tensor, decimal};
 use crate::memory::DebugUnwrap;
-use crate::safetensors::{Cause, Error, File, Tensor, decimal};
 
 /// What `torch.compile` and the data-parallel wrappers add to a key. Any module can be wrapped, and
 /// more than once, so these may come before any part of it.

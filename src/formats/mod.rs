@@ -1,0 +1,16 @@
+//! Files: whole policies, checkpoints, and PyTorch's and Stable-Baselines3's state dicts.
+//!
+//! All are safetensors files, are read and written without a heap, and share one [`Error`].
+
+mod checkpoint;
+mod policy_file;
+pub mod safetensors;
+pub mod sb3;
+mod state_dict;
+
+pub use policy_file::PolicyFile;
+pub use safetensors::{Cause, Document, Error};
+pub use state_dict::Sequential;
+
+/// The most layers that a network in a file may have.
+pub const MAX_LAYERS: usize = 32;

@@ -1,0 +1,161 @@
+//! Writing a policy as a file.
+
+use super::table::{self, ALIGNMENT, FIXED_WORDS, NAMES, Table};
+use crate::formats::safetensors::{Record, Visit};
+use crate::formats::{Cause, Document, Error, MAX_LAYERS};
+use crate::memory::{self, DebugUnwrap, Rows, area};
+use crate::policy::{Continuous, Head, Policy};
+use crate::{Domain, Real};
+
+/// The number of steps that are recorded.
+const EXAMPLES: usize = 4;
+
+memory::layout! {
+    /// What a file holds besides the policy's own slices, and what it takes to record the examples.
+    packed struct Extras { mean, deviation, low, high, observations, actions, state, scratch }
+}
+
+impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
+    /// The memory that [`to_file`](Self::to_file) needs.
+    #[must_use]
+    pub fn file_memory_len(&self) -> usize {
+        self.extras().len()
+    }
+
+    /// The whole policy as a [policy file](super::PolicyFile), ready to be written. `memory` takes the
+    /// steps that it records, from made-up observations of the scaling's size.
+    pub fn to_file<'d>(
+        &'d self,
+        memory: &'d mut [T],
+    ) -> Result<impl Document<T> + use<'d, 'a, T, Actions>, Error> {
+        let network = self.network();
+        if network.depth() > MAX_LAYERS {
+            return Err(Cause::Unsupported("more than 32 layers").into());
+        }
+        let table = self.table();
+        let data_len = u32::try_from(table.data_len(self.weights().len()));
+        let data_len = data_len.map_err(|_| Cause::Unsupported("a policy of over 4 GiB"))?;
+        Domain::Finite.check_all("weights", self.weights())?;
+        let Extras { mean, deviation, low, high, observations, actions, state, scratch } =
+            self.extras().carve(memory)?;
+
+        for (channel, column) in
+            self.scaling().iter().flat_map(|scaling| scaling.columns()).enumerate()
+        {
+            for (values, value) in [&mut *mean, deviation, low, high].into_iter().zip(column) {
+                memory::put(values, channel, &[value]);
+            }
+        }
+        make_up(observations, mean, deviation);
+        state.fill(T::ZERO);
+        for (action, seen) in
+            actions.rows_mut(self.action_len()).zip(observations.rows(network.inputs))
+        {
+            self.act_with_state(action, seen, state, scratch)?;
+        }
+
+        let [least, most] = match self.head() {
+            Head::Continuous(head) => [head.bounds().low(), head.bounds().high()],
+            _ => [&[][..]; 2],
+        };
+        let [scale, offset] = self.rescale().unwrap_or([&[]; 2]);
+        let (weights, limit) = (self.weights(), self.mean_limit_slice());
+        let tensors = [
+            weights,
+            mean,
+            deviation,
+            low,
+            high,
+            limit,
+            least,
+            most,
+            scale,
+            offset,
+            observations,
+            actions,
+        ];
+        debug_assert_eq!(tensors.map(<[T]>::len), table.lens(weights.len()));
+        Ok(Written { table, data_len, network, tensors })
+    }
+
+    fn extras(&self) -> Extras<usize> {
+        let scaling = self.scaling().map_or(0, |scaling| scaling.width());
+        Extras {
+            mean: scaling,
+            deviation: scaling,
+            low: scaling,
+            high: scaling,
+            observations: area(EXAMPLES, self.observation_len()),
+            actions: area(EXAMPLES, self.action_len()),
+            state: self.state_len(),
+            scratch: self.scratch_len(),
+        }
+    }
+
+    fn table(&self) -> Table {
+        let flag = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
+        Table {
+            number_bytes: size_of::<T>() as u32,
+            observations: self.observation_len().try_into().unwrap_or(u32::MAX),
+            actions: self.action_len().try_into().unwrap_or(u32::MAX),
+            layers: self.network().depth() as u32,
+            head: match self.head() {
+                Head::Plain => table::PLAIN,
+                Head::Continuous(Continuous::Squashed(_)) => table::SQUASHED,
+                Head::Continuous(Continuous::Clipped(_)) => table::CLIPPED,
+                Head::Discrete => table::DISCRETE,
+            },
+            flags: flag(self.scaling().is_some(), table::HAS_SCALING)
+                | flag(self.mean_limit().is_some(), table::HAS_MEAN_LIMIT)
+                | flag(self.rescale().is_some(), table::HAS_RESCALE),
+            examples: EXAMPLES as u32,
+        }
+    }
+}
+
+/// Fills rows of observations with values within a deviation of each mean, or within ±1 with no
+/// scaling. Steps of the golden ratio spread them evenly, and the same on every target.
+fn make_up<T: Real>(observations: &mut [T], mean: &[T], deviation: &[T]) {
+    let mut channels = mean.iter().zip(deviation).cycle();
+    let mut phase = 0_u16;
+    for value in observations {
+        phase = phase.wrapping_add(40_503);
+        let unit = T::from_count(phase.into()) * T::of(2.0 / 65_536.0) - T::ONE;
+        *value = channels.next().map_or(unit, |(&mean, &deviation)| {
+            let value = mean + unit * deviation.abs().at_most(T::MODERATE);
+            value.at_least(-T::MODERATE).at_most(T::MODERATE)
+        });
+    }
+}
+
+struct Written<'a, T> {
+    table: Table,
+    data_len: u32,
+    network: crate::nn::Network<'a>,
+    tensors: [&'a [T]; 12],
+}
+
+impl<T: Real> Document<T> for Written<'_, T> {
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
+        let mut words = [0; (FIXED_WORDS + 5 * MAX_LAYERS).next_multiple_of(ALIGNMENT / 4)];
+        let layers = self.network.layers().flat_map(|layer| layer.to_words());
+        let table = self.table.to_words(self.data_len).into_iter().chain(layers);
+        words.iter_mut().zip(table).for_each(|(cell, word)| *cell = word);
+        visit(&Record::words("table", words.get(..self.table.byte_len() / 4).debug_unwrap())?)?;
+        let mut tensors =
+            NAMES.into_iter().zip(self.tensors).filter(|(_, values)| !values.is_empty());
+        tensors.try_for_each(|(name, values)| visit(&Record::new(name, &[values.len()], values)?))
+    }
+
+    fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
+        [("format", "policy-kernels policy"), ("version", "1")].into_iter()
+    }
+
+    fn is_sealed(&self) -> bool {
+        true
+    }
+
+    fn data_alignment(&self) -> usize {
+        ALIGNMENT
+    }
+}

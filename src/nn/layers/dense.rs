@@ -1,0 +1,56 @@
+//! `nn.Linear`, over a slice that holds its weights and then its bias.
+
+use rand_core::Rng;
+
+use super::Sizes;
+use crate::linalg::{Activation, Dense};
+use crate::memory::{DebugUnwrap, area};
+use crate::{Error, Real, random, simd};
+
+#[inline]
+pub(super) const fn sizes(inputs: usize, outputs: usize) -> Sizes {
+    Sizes::stateless(outputs, area(outputs, inputs.saturating_add(1)))
+}
+
+/// PyTorch's default for linear and recurrent layers: uniform within `±1/√width`.
+pub(crate) fn initialize<T: Real>(parameters: &mut [T], width: usize, rng: &mut impl Rng) {
+    let bound = T::ONE / simd::sqrt(T::from_count(width));
+    parameters.fill_with(|| random::uniform(-bound, bound, rng));
+}
+
+#[inline]
+pub(crate) fn view<T: Real>(
+    parameters: &[T],
+    [inputs, outputs]: [usize; 2],
+) -> Result<Dense<'_, T>, Error> {
+    let (weights, bias) = parameters.split_at_checked(inputs * outputs).debug_unwrap();
+    Dense::with_inputs(weights, bias, inputs)
+}
+
+#[inline]
+pub(crate) fn forward<T: Real>(
+    out: &mut [T],
+    input: &[T],
+    parameters: &[T],
+    widths: [usize; 2],
+    activation: Activation,
+) -> Result<(), Error> {
+    view(parameters, widths)?.forward(out, input, activation)
+}
+
+/// Writes the gradient of the layer's parameters, or adds it to what is there.
+#[inline]
+pub(crate) fn parameter_gradient<T: Real>(
+    layer: &Dense<'_, T>,
+    gradient: &mut [T],
+    delta: &[T],
+    input: &[T],
+    accumulates: bool,
+) -> Result<(), Error> {
+    let weight_len = layer.inputs() * layer.outputs();
+    let (weights, bias) = gradient.split_at_mut_checked(weight_len).debug_unwrap();
+    match accumulates {
+        true => layer.add_parameter_gradient(weights, bias, delta, input),
+        false => layer.parameter_gradient(weights, bias, delta, input),
+    }
+}

@@ -1,0 +1,41 @@
+//! Long short-term memory (Hochreiter and Schmidhuber, 1997), as `nn.LSTM` computes it.
+//!
+//! ```text
+//! i, f, o = σ(Wx + Uh)    g = tanh(Wx + Uh)    c′ = f·c + i·g    h′ = o·tanh(c′)
+//! ```
+
+use super::{Sizes, recurrent};
+use crate::memory::{self, DebugUnwrap, area};
+use crate::{Error, Real, math};
+
+#[inline]
+pub(super) const fn sizes(inputs: usize, size: usize) -> Sizes {
+    recurrent::sizes(inputs, size, 4, area(2, size))
+}
+
+pub(super) fn step<T: Real>(
+    out: &mut [T],
+    input: &[T],
+    parameters: &[T],
+    state: &mut [T],
+    working: &mut [T],
+) -> Result<(), Error> {
+    let size = out.len();
+    let (hidden, cell) = state.split_at_mut_checked(size).debug_unwrap();
+    let [sums, from_hidden] = recurrent::gate_sums(working, input, hidden, parameters)?;
+    recurrent::add(sums, from_hidden);
+    let (gates, rest) = sums.split_at_mut_checked(2 * size).debug_unwrap();
+    let (candidate, output_gate) = rest.split_at_mut_checked(size).debug_unwrap();
+    math::sigmoid_in_place(gates);
+    math::tanh_in_place(candidate);
+    math::sigmoid_in_place(output_gate);
+
+    let (input_gate, forget_gate) = gates.split_at_checked(size).debug_unwrap();
+    let terms = forget_gate.iter().zip(input_gate.iter().zip(&*candidate));
+    cell.iter_mut().zip(terms).for_each(|(c, (&f, (&i, &g)))| *c = f * *c + i * g);
+    memory::copy(out, cell);
+    math::tanh_in_place(out);
+    out.iter_mut().zip(&*output_gate).for_each(|(h, &o)| *h *= o);
+    memory::copy(hidden, out);
+    Ok(())
+}

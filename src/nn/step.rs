@@ -1,0 +1,62 @@
+//! Running one row through a network, as for acting. Nothing is kept for a backward pass.
+
+use super::Network;
+use super::network::{Placed, Totals};
+use crate::error::{Domain, check_len};
+use crate::memory::{self, DebugUnwrap};
+use crate::{Error, Real};
+
+impl Network<'_> {
+    /// The outputs for one row of input. `scratch` is working memory of at least
+    /// [`acting_len`](Self::acting_len), and `state` has [`state_len`](Self::state_len) values.
+    ///
+    /// Outputs that are not finite are an error, and leave the state as it was.
+    pub fn step<'s, T: Real>(
+        &self,
+        scratch: &'s mut [T],
+        parameters: &[T],
+        input: &[T],
+        state: &mut [T],
+    ) -> Result<&'s [T], Error> {
+        let totals = self.check(parameters)?;
+        check_len("input", input, self.inputs)?;
+        self.step_checked(&totals, scratch, parameters, state, |row| memory::copy(row, input))
+    }
+
+    /// [`step`](Self::step), for parameters that gave these `totals` when they were checked.
+    #[inline]
+    pub(crate) fn step_checked<'s, T: Real>(
+        &self,
+        totals: &Totals,
+        scratch: &'s mut [T],
+        mut parameters: &[T],
+        state: &mut [T],
+        write_input: impl FnOnce(&mut [T]),
+    ) -> Result<&'s [T], Error> {
+        check_len("state", state, totals.state)?;
+        let [mut above, mut below, working, next_state] = memory::split(
+            "scratch",
+            scratch,
+            [totals.rows[0], totals.rows[1], totals.working, totals.state],
+        )?;
+        write_input(below.get_mut(..self.inputs).debug_unwrap());
+        memory::copy(next_state, state);
+
+        let mut states = &mut *next_state;
+        for Placed { layer, inputs, sizes } in self.placed() {
+            layer.step(
+                above.get_mut(..sizes.outputs).debug_unwrap(),
+                below.get(..inputs).debug_unwrap(),
+                parameters.split_off(..sizes.parameters).debug_unwrap(),
+                states.split_off_mut(..sizes.state).debug_unwrap(),
+                working.get_mut(..sizes.working).debug_unwrap(),
+            )?;
+            core::mem::swap(&mut above, &mut below);
+        }
+        let outputs = below.get(..self.outputs).debug_unwrap();
+        Domain::Finite.check_all("the network's output", outputs)?;
+        Domain::Finite.check_all("the network's state", next_state)?;
+        memory::copy(state, next_state);
+        Ok(outputs)
+    }
+}

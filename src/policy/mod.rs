@@ -1,0 +1,260 @@
+//! Acting: a scaling of the observation, a network, and a head that turns its outputs into an action.
+//!
+//! A [`Policy`] only reads its numbers, so they may lie in flash. It comes from a learner, from a policy
+//! file, or from your own arrays:
+//!
+//! ```
+//! use policy_kernels::linalg::Activation;
+//! use policy_kernels::nn::{Hidden, Mlp};
+//! use policy_kernels::policy::{Bounds, Continuous, Policy};
+//!
+//! const ACTOR: Mlp = Mlp::new(2, Hidden::new(&[], Activation::Relu), 1);
+//! static WEIGHTS: [f32; 3] = [1.0, -1.0, 0.0];
+//!
+//! let actions = Continuous::Squashed(Bounds::new(&[0.0], &[10.0])?);
+//! let policy = Policy::new(ACTOR, &WEIGHTS, actions, None)?;
+//! let (mut action, mut scratch) = ([0.0], [0.0; ACTOR.acting_len()]);
+//! policy.act(&mut action, &[3.0, 3.0], &mut scratch)?;
+//! assert_eq!(action, [5.0]);
+//! # Ok::<(), policy_kernels::Error>(())
+//! ```
+
+mod bounds;
+mod head;
+
+pub use bounds::Bounds;
+pub use head::{Continuous, Discrete, Head};
+
+use crate::error::{Domain, check_len, require};
+use crate::memory::{self, DebugUnwrap};
+use crate::nn::{Network, Totals};
+use crate::normalizer::Scaling;
+use crate::{Error, Real};
+
+/// A trained actor. `Actions` is [`Continuous`] or [`Discrete`], or a [`Head`] where the kind is known
+/// only at run time.
+#[derive(Clone, Copy, Debug)]
+pub struct Policy<'a, T, Actions = Head<'a, T>> {
+    network: Network<'a>,
+    totals: Totals,
+    weights: &'a [T],
+    actions: Actions,
+    scaling: Option<Scaling<'a, T>>,
+    mean_limit: Option<T>,
+    rescale: Option<[&'a [T]; 2]>,
+}
+
+impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
+    /// A policy over `weights`, which are in the order that the network's layers describe. `scaling` is
+    /// what was done to observations in training, or `None` if they were used raw.
+    ///
+    /// The network must have an output for each pair of bounds. A squashed one may have two, as SAC's has.
+    pub fn new(
+        network: impl Into<Network<'a>>,
+        weights: &'a [T],
+        actions: Actions,
+        scaling: Option<Scaling<'a, T>>,
+    ) -> Result<Self, Error> {
+        let network = network.into();
+        let totals = network.check(weights)?;
+        actions.into().check(network.outputs)?;
+        match scaling.map(|scaling| scaling.width()) {
+            Some(found) if found != network.inputs => {
+                Err(Error::Length { argument: "scaling", expected: network.inputs, found })
+            }
+            _ => Ok(Self::checked(network, totals, weights, actions, scaling)),
+        }
+    }
+
+    /// For a learner, which checked these parts when it was made.
+    #[inline]
+    pub(crate) fn checked(
+        network: Network<'a>,
+        totals: Totals,
+        weights: &'a [T],
+        actions: Actions,
+        scaling: Option<Scaling<'a, T>>,
+    ) -> Self {
+        debug_assert_eq!(weights.len(), totals.parameters);
+        Self { network, totals, weights, actions, scaling, mean_limit: None, rescale: None }
+    }
+
+    /// Clamps each output to `±limit` before the head sees it, as SB3's SAC does with gSDE.
+    pub fn with_mean_limit(self, limit: T) -> Result<Self, Error> {
+        self.check_continuous()?;
+        Domain::Limit.check("limit", limit)?;
+        Ok(Self { mean_limit: Some(limit), ..self })
+    }
+
+    /// Turns each value that the head gives into `value·scale + offset`.
+    pub fn with_rescale(self, scale: &'a [T], offset: &'a [T]) -> Result<Self, Error> {
+        self.check_continuous()?;
+        for (argument, values) in [("scale", scale), ("offset", offset)] {
+            check_len(argument, values, self.action_len())?;
+            Domain::Moderate.check_all(argument, values)?;
+        }
+        Ok(Self { rescale: Some([scale, offset]), ..self })
+    }
+
+    /// The actor's layers.
+    #[must_use]
+    pub fn network(&self) -> Network<'a> {
+        self.network
+    }
+
+    /// The actor's parameters. They are not the whole policy: a policy file holds that.
+    #[must_use]
+    pub fn weights(&self) -> &'a [T] {
+        self.weights
+    }
+
+    /// What is done to an observation first.
+    #[must_use]
+    pub fn scaling(&self) -> Option<Scaling<'a, T>> {
+        self.scaling
+    }
+
+    /// What turns the network's outputs into an action.
+    #[must_use]
+    pub fn head(&self) -> Head<'a, T> {
+        self.actions.into()
+    }
+
+    /// The [clamp](Self::with_mean_limit) before the head.
+    #[must_use]
+    pub fn mean_limit(&self) -> Option<T> {
+        self.mean_limit
+    }
+
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn mean_limit_slice(&self) -> &[T] {
+        self.mean_limit.as_slice()
+    }
+
+    /// The [scale and offset](Self::with_rescale) after the head.
+    #[must_use]
+    pub fn rescale(&self) -> Option<[&'a [T]; 2]> {
+        self.rescale
+    }
+
+    /// The number of values in an observation.
+    #[must_use]
+    pub fn observation_len(&self) -> usize {
+        self.network.inputs
+    }
+
+    /// The number of values in an action. A discrete action is one.
+    #[must_use]
+    pub fn action_len(&self) -> usize {
+        self.head().action_len(self.network.outputs)
+    }
+
+    /// The length of the recurrent state, which is 0 for most policies.
+    #[must_use]
+    pub fn state_len(&self) -> usize {
+        self.totals.state
+    }
+
+    /// The scratch memory that acting needs.
+    #[must_use]
+    pub fn scratch_len(&self) -> usize {
+        self.totals.acting_len()
+    }
+
+    /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
+    pub fn outputs<'s>(&self, observation: &[T], scratch: &'s mut [T]) -> Result<&'s [T], Error> {
+        self.check_stateless()?;
+        self.run(observation, &mut [], scratch)
+    }
+
+    /// Writes the deterministic action of any policy, and moves its recurrent `state` on by a step. Fill
+    /// the state with zeros at the start of each episode. A discrete action is written as a number.
+    pub fn act_with_state(
+        &self,
+        action: &mut [T],
+        observation: &[T],
+        state: &mut [T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        check_len("action", action, self.action_len())?;
+        self.run(observation, state, scratch).map(|outputs| self.decide(action, outputs))
+    }
+
+    /// Turns the network's outputs into the action.
+    #[inline]
+    pub(crate) fn decide(&self, action: &mut [T], outputs: &[T]) {
+        if let Head::Discrete = self.head() {
+            return action.fill(T::from_count(Discrete::best(outputs)));
+        }
+        memory::copy(action, outputs.get(..action.len()).debug_unwrap());
+        if let Some(limit) = self.mean_limit {
+            action.iter_mut().for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
+        }
+        if let Head::Continuous(head) = self.head() {
+            head.finish(action);
+        }
+        if let Some([scale, offset]) = self.rescale {
+            for (value, (&scale, &offset)) in action.iter_mut().zip(scale.iter().zip(offset)) {
+                *value = *value * scale + offset;
+            }
+        }
+    }
+
+    /// The network's outputs, after the state has moved on.
+    #[inline]
+    pub(crate) fn run<'s>(
+        &self,
+        observation: &[T],
+        state: &mut [T],
+        scratch: &'s mut [T],
+    ) -> Result<&'s [T], Error> {
+        check_len("observation", observation, self.network.inputs)?;
+        Domain::Moderate.check_all("observation", observation)?;
+        self.network.step_checked(&self.totals, scratch, self.weights, state, |input| {
+            memory::copy(input, observation);
+            self.scaling.inspect(|scaling| scaling.apply_to_row(input));
+        })
+    }
+
+    fn check_continuous(&self) -> Result<(), Error> {
+        require(!matches!(self.head(), Head::Discrete), "head", "a discrete action is not scaled")
+    }
+
+    #[inline]
+    fn check_stateless(&self) -> Result<(), Error> {
+        require(self.totals.state == 0, "state", "this policy is recurrent; call act_with_state")
+    }
+
+    #[inline]
+    fn act_without_state(
+        &self,
+        action: &mut [T],
+        observation: &[T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        self.check_stateless()?;
+        self.act_with_state(action, observation, &mut [], scratch)
+    }
+}
+
+impl<'a, T: Real> Policy<'a, T, Continuous<'a, T>> {
+    /// Writes the deterministic action. It is within the bounds, before any rescaling.
+    pub fn act(&self, action: &mut [T], observation: &[T], scratch: &mut [T]) -> Result<(), Error> {
+        self.act_without_state(action, observation, scratch)
+    }
+}
+
+impl<'a, T: Real> Policy<'a, T, Head<'a, T>> {
+    /// Writes the deterministic action of a policy that is not recurrent. A discrete action is written
+    /// as a number.
+    pub fn act(&self, action: &mut [T], observation: &[T], scratch: &mut [T]) -> Result<(), Error> {
+        self.act_without_state(action, observation, scratch)
+    }
+}
+
+impl<T: Real> Policy<'_, T, Discrete> {
+    /// The action with the greatest output.
+    pub fn act(&self, observation: &[T], scratch: &mut [T]) -> Result<usize, Error> {
+        self.outputs(observation, scratch).map(Discrete::best)
+    }
+}
