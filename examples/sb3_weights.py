@@ -27,7 +27,16 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 WRITER = "policy-kernels"
-ACTIVATIONS = {nn.ReLU: "relu", nn.Tanh: "tanh", nn.Sigmoid: "sigmoid", nn.Identity: "identity"}
+ACTIVATIONS = {
+    nn.ReLU: "relu",
+    nn.Tanh: "tanh",
+    nn.Sigmoid: "sigmoid",
+    nn.Identity: "identity",
+    nn.ELU: "elu",
+    nn.SiLU: "silu",
+    nn.GELU: "gelu",
+    nn.LeakyReLU: "leaky_relu",
+}
 SETTINGS = ("clip_obs", "clip_reward", "gamma", "epsilon")
 Notes = dict[str, str]
 

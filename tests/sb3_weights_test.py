@@ -160,7 +160,7 @@ class Weights(unittest.TestCase):
             "MultiDiscrete": make(PPO, VECTOR, spaces.MultiDiscrete([2, 2])),
             "MultiBinary": make(PPO, VECTOR, spaces.MultiBinary(2)),
             "Doubled": make(SAC, policy_kwargs={"features_extractor_class": Doubled}),
-            "ELU": make(PPO, policy_kwargs={"activation_fn": nn.ELU}),
+            "Mish": make(PPO, policy_kwargs={"activation_fn": nn.Mish}),
             "RecurrentPPO": make(RecurrentPPO, policy="MlpLstmPolicy"),
             "QRDQN": make(QRDQN, VECTOR, spaces.Discrete(2)),
             "BatchRenorm": make(CrossQ),

@@ -9,7 +9,7 @@ use policy_kernels::safetensors::Document;
 
 use super::support::agents::{Agent, KINDS, agent, train};
 use super::support::{Number, assert_close, rng, transition, widen};
-use super::{assert_says, bytes_of, read, tensors};
+use super::{assert_says, bytes_of, forged, read, tensors};
 
 const HIDDEN: Hidden = Hidden::new(&[3], Activation::Relu);
 const SHAPE: Shape = Shape::new(2, 2, HIDDEN, 4);
@@ -20,15 +20,6 @@ fn trained<T: Number>(kind: &str, steps: usize) -> Box<dyn Agent<T>> {
         Config { clip_reward: T::from_f64(2.0), ..Config::default() };
     train(&mut *agent, 2, steps, &mut rng(1));
     agent
-}
-
-/// Replaces some bytes, and mends the checksum, as only a faulty writer would.
-fn forged(bytes: &[u8], at: usize, with: &[u8]) -> Vec<u8> {
-    let mut body = bytes[..bytes.len() - 4].to_vec();
-    body[at..][..with.len()].copy_from_slice(with);
-    let step = |crc: u32, _| (crc >> 1) ^ if crc & 1 == 1 { 0xedb8_8320 } else { 0 };
-    let crc = !body.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step));
-    [body, crc.to_le_bytes().into()].concat()
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn damaged_notes_are_refused_and_change_nothing() {
         ("action_space.low", "c0000000 7fc00000", "expected"),
         ("log_ent_coef", "7fc00000", "the log_ent_coef in"),
         ("log_ent_coef", "447a0000", "the log_ent_coef in"),
-        ("activation", "gelu", "the activation in"),
+        ("activation", "mish", "the activation in"),
         ("norm_reward", "yes", "the norm_reward in"),
         ("squash_output", "false", "another squash_output"),
         ("clip_mean", "40000000", "another clip_mean"),

@@ -3,7 +3,7 @@
 mod table;
 mod write;
 
-use table::{CLIPPED, DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
+use table::{CLIPPED, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
@@ -70,7 +70,7 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let records = records.as_chunks().0.get(FIXED_WORDS..).debug_unwrap().as_chunks().0;
         let records = records.get(..table.layers as usize).debug_unwrap();
         let network = Network::from_records(table.observations as usize, records);
-        let network = network.filter(|_| table.flags < 8).ok_or(Cause::Version)?;
+        let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
         let parameters = network.parameter_len();
         if table.data_len(parameters) != data.len() + 4 {
             return Err(Cause::BadOffsets);
@@ -95,8 +95,7 @@ impl<'a, T: Real> PolicyFile<'a, T> {
             PLAIN => Head::Plain,
             SQUASHED => Continuous::Squashed(Bounds::new(low, high)?).into(),
             CLIPPED => Continuous::Clipped(Bounds::new(low, high)?).into(),
-            DISCRETE => Head::Discrete,
-            _ => return Err(Cause::Version),
+            _ => Head::Discrete,
         };
         let scaling = (!mean.is_empty()).then(|| Scaling::fixed(mean, deviation, least, most));
         let mut policy = Policy::new(network, weights, head, scaling.transpose()?)?;

@@ -70,6 +70,11 @@ impl Table {
         ]
     }
 
+    /// Whether this release knows its head and each of its flags.
+    pub(super) fn is_known(&self) -> bool {
+        self.head <= DISCRETE && self.flags <= HAS_SCALING | HAS_MEAN_LIMIT | HAS_RESCALE
+    }
+
     /// With the layers and the padding.
     pub(super) fn byte_len(&self) -> usize {
         let words = area(5, self.layers as usize).saturating_add(FIXED_WORDS + ALIGNMENT / 4 - 1);

@@ -1,9 +1,7 @@
 //! The environments against episodes recorded from Gymnasium.
 
-mod support;
-
+use crate::support::{assert_close, assert_refused, fixture, numbers, rng};
 use policy_kernels::envs::{CartPole, Pendulum};
-use support::{assert_close, assert_refused, fixture, numbers, rng};
 
 #[test]
 fn pendulum_follows_gymnasium() {

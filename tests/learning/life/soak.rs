@@ -3,8 +3,8 @@
 use policy_kernels::Error;
 use rand::RngExt;
 
-use crate::recipes::{DQN_PRIORITY, Setup};
-use crate::robot::Robot;
+use super::recipes::{DQN_PRIORITY, Setup};
+use super::robot::Robot;
 use crate::support::rng;
 
 const SOAK_STEPS: usize = 300_000;
@@ -60,7 +60,7 @@ fn survives(name: &str, setup: Setup, build: fn(Setup) -> Robot, training: usize
     });
     println!("{name}, normaliser {normalize}: clean {clean:.0?}, soaked {soaked:.0?}");
     assert!(median(soaked) >= median(clean) - 0.15 * median(clean).abs());
-    assert!(median(clean) > if name == "DQN" { 475.0 } else { crate::TRAINED });
+    assert!(median(clean) > if name == "DQN" { 475.0 } else { super::TRAINED });
 }
 
 const NORMALIZED: Setup = Setup { seed: 0, normalize: true, priority: None, extra_channels: 0 };

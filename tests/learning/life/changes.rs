@@ -5,10 +5,10 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::nn::Hidden;
 use rand::RngExt;
 
-use crate::TRAINED;
-use crate::glitches::{spread_after, wave};
-use crate::recipes::Setup;
-use crate::robot::{Robot, Tick, World};
+use super::TRAINED;
+use super::glitches::{spread_after, wave};
+use super::recipes::Setup;
+use super::robot::{Robot, Tick, World};
 use crate::support::agents::{KINDS, agent, train};
 use crate::support::{Random, assert_close, rng};
 

@@ -8,9 +8,9 @@ use policy_kernels::normalizer::{Config, Normalizer};
 use policy_kernels::replay::{Action, Experience, Replay, Transition};
 use rand::RngExt;
 
-use crate::TRAINED;
-use crate::recipes::{LAP, PROPORTIONAL, Setup, torques};
-use crate::robot::{Readings, Robot};
+use super::TRAINED;
+use super::recipes::{LAP, PROPORTIONAL, Setup, torques};
+use super::robot::{Readings, Robot};
 use crate::support::agents::{KINDS, agent, memory, train};
 use crate::support::{assert_close, assert_refused, rng, transition};
 

@@ -1,7 +1,7 @@
 //! What holds for every learner: sound state, frozen layers, bounds, and either replay.
 
-mod support;
-
+use crate::support::agents::{Agent, KINDS, agent, bounds, memory, train};
+use crate::support::{assert_close, assert_refused, rng, transition};
 use policy_kernels::Error;
 use policy_kernels::learn::{Bounds, Dqn, Outcome, Ppo, Rollout, Sac, SacConfig, Shape, Td3};
 use policy_kernels::linalg::Activation;
@@ -11,8 +11,6 @@ use policy_kernels::replay::{
     Action, Batch, Experience, PrioritizedReplay, Priority, Replay, Transition,
 };
 use rand::{Rng, RngExt};
-use support::agents::{Agent, KINDS, agent, bounds, memory, train};
-use support::{assert_close, assert_refused, rng, transition};
 
 const HIDDEN: Hidden = Hidden::new(&[8, 6], Activation::Relu);
 const SHAPE: Shape = Shape::new(3, 2, HIDDEN, 5);

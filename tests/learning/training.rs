@@ -1,7 +1,6 @@
 //! Each learner learns its task, and allocates nothing while it does. `life` has the long runs.
 
-mod support;
-
+use crate::support::{Random, rng};
 use policy_kernels::envs::Pendulum;
 use policy_kernels::learn::{
     Bounds, Ppo, PpoConfig, Rollout, Sac, SacConfig, Shape, Td3, Td3Config,
@@ -10,7 +9,6 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{AdamConfig, Hidden};
 use policy_kernels::normalizer;
 use policy_kernels::replay::{Action, Replay};
-use support::{Random, rng};
 
 /// Runs `train`, and asserts that this thread allocates nothing meanwhile.
 fn without_allocating(train: impl FnOnce() -> f32) -> f32 {

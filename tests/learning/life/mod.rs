@@ -12,8 +12,6 @@ mod lost_state;
 mod recipes;
 mod robot;
 mod soak;
-#[path = "../support/mod.rs"]
-mod support;
 
 /// A Pendulum policy is trained at about −150, and no policy at all scores −1,200.
 const TRAINED: f32 = -220.0;

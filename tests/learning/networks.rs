@@ -1,11 +1,9 @@
 //! Network shapes, initialisation and random draws.
 
-mod support;
-
+use crate::support::{Number, assert_close, assert_refused, rng};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Categorical, Hidden, Mlp};
 use policy_kernels::random;
-use support::{Number, assert_close, assert_refused, rng};
 
 #[test]
 fn parameters_are_in_pytorch_order() {

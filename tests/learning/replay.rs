@@ -1,13 +1,11 @@
 //! The replay buffers.
 
-mod support;
-
+use crate::support::{assert_close, assert_refused, rng, transition};
 use policy_kernels::replay::{
     Action, Batch, Experience, MAX_TRANSITIONS, PrioritizedReplay, Priority, Replay, Shape,
     SumTree, Transition,
 };
 use rand::RngExt;
-use support::{assert_close, assert_refused, rng, transition};
 
 const SHAPE: Shape = Shape { transitions: 4, observations: 2, actions: 1 };
 
@@ -117,7 +115,7 @@ fn bad_input_changes_nothing() {
     assert!(memory.iter().all(|&value| value == 0.0));
 }
 
-fn tree<T: support::Number>(priorities: &[f64]) -> SumTree<'static, T> {
+fn tree<T: crate::support::Number>(priorities: &[f64]) -> SumTree<'static, T> {
     let memory = vec![T::from_f64(f64::NAN); SumTree::<T>::memory_len(priorities.len())];
     let mut tree = SumTree::new(memory.leak(), priorities.len()).unwrap();
     priorities

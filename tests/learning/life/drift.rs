@@ -10,9 +10,9 @@ use policy_kernels::nn::{Adam, AdamConfig, Hidden, Mlp, WeightDecay};
 use policy_kernels::normalizer::Config;
 use policy_kernels::replay::{Action, Replay};
 
-use crate::TRAINED;
-use crate::recipes::{Setup, torques};
-use crate::robot::Robot;
+use super::TRAINED;
+use super::recipes::{Setup, torques};
+use super::robot::Robot;
 use crate::support::agents::{Agent, KINDS, agent, memory, rollout, train};
 use crate::support::{assert_refused, rng, transition};
 

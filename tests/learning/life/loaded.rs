@@ -8,14 +8,14 @@ use policy_kernels::normalizer::{Config, Statistics};
 use policy_kernels::replay::{Action, Replay};
 use policy_kernels::safetensors::{Document, File};
 
-use crate::TRAINED;
-use crate::recipes::torques;
-use crate::robot::Robot;
+use super::TRAINED;
+use super::recipes::torques;
+use super::robot::Robot;
 use crate::support::agents::memory;
 use crate::support::{assert_close, rng, transition};
 
 /// A bare state dict, which holds no temperature.
-const TRAINED_SAC: &[u8] = include_bytes!("../../examples/models/pendulum_sac.safetensors");
+const TRAINED_SAC: &[u8] = include_bytes!("../../../examples/models/pendulum_sac.safetensors");
 
 fn load(
     config: SacConfig<f32>,
@@ -50,7 +50,7 @@ fn a_loaded_sac_does_not_collapse() {
 
         let mut robot =
             Robot::new(Box::new((sac, replay)), Pendulum::default(), |_| (0.0, 0.0), rng(1));
-        let shrink = |_, readings: &mut crate::robot::Readings| readings.reward *= 0.01;
+        let shrink = |_, readings: &mut super::robot::Readings| readings.reward *= 0.01;
         robot.run_with(2_000, shrink).schedule = |_| (3e-4, 0.0);
         (0..8).map(|_| robot.run_with(500, shrink).score()).fold(0.0, f32::min)
     };

@@ -1,11 +1,9 @@
 //! Running statistics, and the normaliser against a run of Stable-Baselines3's `VecNormalize`.
 
-mod support;
-
+use crate::support::{Number, assert_close, assert_refused, fixture, numbers};
 use policy_kernels::normalizer::{Config, Moments, Normalizer, Statistics};
-use support::{Number, assert_close, assert_refused, fixture, numbers};
 
-in_both_precisions!(the_normalizer_matches_vec_normalize);
+crate::in_both_precisions!(the_normalizer_matches_vec_normalize);
 
 fn the_normalizer_matches_vec_normalize<T: Number>() {
     let (of, mut memory) = (T::from_f64, vec![T::zero(); Normalizer::<T>::memory_len(4)]);

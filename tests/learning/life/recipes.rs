@@ -7,7 +7,7 @@ use policy_kernels::nn::Hidden;
 use policy_kernels::normalizer::Config;
 use policy_kernels::replay::Priority;
 
-use crate::robot::{Robot, World};
+use super::robot::{Robot, World};
 use crate::support::agents::{Agent, memory, rollout};
 use crate::support::rng;
 use crate::with_replay;

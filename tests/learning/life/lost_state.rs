@@ -7,8 +7,8 @@ use policy_kernels::normalizer::{Config, Statistics};
 use policy_kernels::replay::{self, Action, Experience, PrioritizedReplay, Replay};
 use policy_kernels::weights;
 
-use crate::TRAINED;
-use crate::recipes::{LAP, Setup};
+use super::TRAINED;
+use super::recipes::{LAP, Setup};
 use crate::support::agents::{Agent, KINDS, agent, bounds, memory, rollout, train};
 use crate::support::{assert_close, assert_refused, rng, transition};
 

@@ -1,0 +1,12 @@
+//! Networks, buffers and learners. They share one program, so that the kernels compile only once.
+
+mod envs;
+mod layers;
+mod learners;
+mod life;
+mod networks;
+mod normalizer;
+mod replay;
+#[path = "../support/mod.rs"]
+mod support;
+mod training;
