@@ -63,13 +63,40 @@ impl Activation {
         matches!(self, Self::Silu | Self::Gelu | Self::GeluTanh)
     }
 
-    /// Refuses a slope that is not from 0 to 1.
+    /// Refuses one that this build leaves out, and a slope that is not from 0 to 1.
     #[inline]
     pub(crate) fn check(self) -> Result<(), Error> {
-        if let Self::LeakyRelu(slope) = self { Domain::Unit.check("slope", slope) } else { Ok(()) }
+        if let Self::LeakyRelu(slope) = self {
+            Domain::Unit.check("slope", slope)?;
+        }
+        require(self.is_linked(), "activation", "this build lacks the `activations` feature")
+    }
+
+    /// Whether layers can use it in this build. Every one that they can is linked, and takes flash.
+    #[inline]
+    pub(crate) const fn is_linked(self) -> bool {
+        cfg!(feature = "activations")
+            || matches!(self, Self::Identity | Self::Relu | Self::Tanh | Self::Sigmoid)
+    }
+
+    /// [`apply`](Self::apply), for one that has been checked.
+    #[inline(never)]
+    pub(crate) fn apply_linked<T: Real>(self, x: &mut [T]) {
+        debug_assert!(self.is_linked());
+        if self.is_linked() {
+            self.apply(x);
+        }
+    }
+
+    /// [`backward`](Self::backward), for one that has been checked.
+    #[inline(never)]
+    pub(crate) fn backward_linked<T: Real>(self, grad: &mut [T], at: &[T]) -> Result<(), Error> {
+        debug_assert!(self.is_linked());
+        if self.is_linked() { self.backward(grad, at) } else { Ok(()) }
     }
 
     /// Applies the function in place. This call alone takes any slope, since it cannot fail.
+    #[inline(always)]
     pub fn apply<T: Real>(self, x: &mut [T]) {
         match self {
             Self::Identity => {}
@@ -87,6 +114,7 @@ impl Activation {
     /// Turns the gradient at the function's output into the gradient at its input.
     ///
     /// `at` is the function's input if it [`keeps_input`](Self::keeps_input), and else its output.
+    #[inline(always)]
     pub fn backward<T: Real>(self, grad: &mut [T], at: &[T]) -> Result<(), Error> {
         match self {
             Self::Identity => check_len("y", at, grad.len()),
@@ -174,7 +202,7 @@ impl<'a, T: Real> Dense<'a, T> {
             Finish::Bias { bias: self.bias, relu },
         )?;
         if !relu {
-            activation.apply(out);
+            activation.apply_linked(out);
         }
         Ok(())
     }
@@ -254,7 +282,7 @@ impl<'a, T: Real> Dense<'a, T> {
             "its gradient needs its own input; call input_gradient, then Activation::backward",
         )?;
         self.input_gradient(out, delta)?;
-        activation.backward(out, input)
+        activation.backward_linked(out, input)
     }
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]

@@ -2,8 +2,8 @@
 //!
 //! Sizes saturate, so that a shape too large to count is refused for want of memory.
 
-use crate::Error;
 use crate::error::check_at_least;
+use crate::{Error, target};
 
 /// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
 /// A microcontroller has neither.
@@ -104,6 +104,9 @@ pub(crate) fn first<'a, T>(
 #[cfg_attr(debug_assertions, track_caller)]
 pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
     debug_assert_eq!(to.len(), from.len());
+    if target::FLASH_IS_DEAR {
+        return copy_compactly(to, from);
+    }
     // Rows of a few values are common, and would be mostly the overhead of a call to `memcpy`.
     match (to, from) {
         ([a], [x]) => *a = *x,
@@ -118,6 +121,22 @@ pub(crate) fn copy<T: Copy>(to: &mut [T], from: &[T]) {
 #[inline(never)]
 fn copy_long<T: Copy>(to: &mut [T], from: &[T]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
+}
+
+/// One small loop for all callers. `memcpy` would take 700 bytes more.
+#[inline(never)]
+fn copy_compactly<T: Copy>(to: &mut [T], from: &[T]) {
+    rolled(to.iter_mut().zip(from)).for_each(|(to, &from)| *to = from);
+}
+
+/// Keeps a short loop from being unrolled where flash is dear, which would make it five times as large.
+#[inline(always)]
+pub(crate) fn rolled<I: Iterator>(items: I) -> impl Iterator<Item = I::Item> {
+    items.inspect(|_| {
+        if target::FLASH_IS_DEAR {
+            core::hint::black_box(());
+        }
+    })
 }
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.

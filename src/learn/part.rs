@@ -30,10 +30,6 @@ impl<'a> Part<'a> {
         }
     }
 
-    pub(crate) const fn inputs(&self) -> usize {
-        if let Some(mlp) = self.network() { mlp.inputs } else { 0 }
-    }
-
     pub(super) const fn outputs(&self) -> usize {
         if let Some(mlp) = self.network() { mlp.outputs } else { 0 }
     }

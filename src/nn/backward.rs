@@ -2,7 +2,7 @@
 //!
 //! A layer's `delta` is the gradient at its outputs, before its activation.
 
-use super::layers::{dense, norm};
+use super::layers::{HAS_NORM, dense, norm};
 use super::network::Placed;
 use super::{Layer, Pass};
 use crate::error::check_len;
@@ -13,9 +13,13 @@ use crate::{Error, Real};
 /// Where the gradients go.
 struct Wanted<'g, T> {
     parameters: Option<&'g mut [T]>,
-    accumulates: bool,
+    /// A function, so that a program that never accumulates does not link the code for it.
+    write: WriteGradient<T>,
     input: Option<&'g mut [T]>,
 }
+
+/// Writes a layer's parameter gradient from its delta and its input, or adds it.
+type WriteGradient<T> = fn(&Stage<'_, T>, &mut [T], &[T], &[T]) -> Result<(), Error>;
 
 /// A layer, with its share of a pass.
 struct Stage<'a, T> {
@@ -36,7 +40,11 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted { parameters: Some(gradient), accumulates: false, input: None };
+        let wanted = Wanted {
+            parameters: Some(gradient),
+            write: parameter_gradient::<T, false>,
+            input: None,
+        };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -47,7 +55,11 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted { parameters: Some(gradient), accumulates: true, input: None };
+        let wanted = Wanted {
+            parameters: Some(gradient),
+            write: parameter_gradient::<T, true>,
+            input: None,
+        };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -58,7 +70,11 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted { parameters: None, accumulates: false, input: Some(input_grad) };
+        let wanted = Wanted {
+            parameters: None,
+            write: parameter_gradient::<T, false>,
+            input: Some(input_grad),
+        };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -70,8 +86,11 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted =
-            Wanted { parameters: Some(gradient), accumulates: false, input: Some(input_grad) };
+        let wanted = Wanted {
+            parameters: Some(gradient),
+            write: parameter_gradient::<T, false>,
+            input: Some(input_grad),
+        };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -105,7 +124,7 @@ impl<'a, T: Real> Pass<'a, T> {
         if stage.placed.layer.activation() != Activation::Identity {
             let delta = memory::first("scratch", held, output_grad.len())?;
             memory::copy(delta, given.take().debug_unwrap());
-            stage.placed.layer.activation().backward(delta, stage.slope_at)?;
+            stage.placed.layer.activation().backward_linked(delta, stage.slope_at)?;
         }
         for index in (0..network.depth()).rev() {
             let delta =
@@ -116,7 +135,7 @@ impl<'a, T: Real> Pass<'a, T> {
             {
                 let own =
                     gradient.split_off_mut(gradient.len().saturating_sub(stage.parameters.len())..);
-                stage.parameter_gradient(own.debug_unwrap(), delta, input, wanted.accumulates)?;
+                (wanted.write)(&stage, own.debug_unwrap(), delta, input)?;
             }
             match (below, &mut wanted.input) {
                 (_, None) if index == network.frozen() => break,
@@ -171,21 +190,6 @@ impl<T: Real> Stage<'_, T> {
     }
 
     #[inline]
-    fn parameter_gradient(
-        &self,
-        out: &mut [T],
-        delta: &[T],
-        input: &[T],
-        accumulates: bool,
-    ) -> Result<(), Error> {
-        match self.dense()? {
-            Some(layer) => dense::parameter_gradient(&layer, out, delta, input, accumulates)?,
-            None => norm::parameter_gradient(out, delta, self.kept[0], accumulates),
-        }
-        Ok(())
-    }
-
-    #[inline]
     fn delta_below(&self, out: &mut [T], delta: &[T], below: &Self) -> Result<(), Error> {
         let activation = below.placed.layer.activation();
         match self.dense()? {
@@ -196,7 +200,7 @@ impl<T: Real> Stage<'_, T> {
             Some(layer) => layer.input_gradient(out, delta)?,
             None => self.same_width_gradient(out, delta),
         }
-        activation.backward(out, below.slope_at)
+        activation.backward_linked(out, below.slope_at)
     }
 
     /// The gradient at the last `columns` of the input.
@@ -221,8 +225,24 @@ impl<T: Real> Stage<'_, T> {
     /// The gradient at the input of a layer norm, or of an activation alone.
     fn same_width_gradient(&self, out: &mut [T], delta: &[T]) {
         match self.placed.layer {
-            Layer::Norm { .. } => norm::input_gradient(out, delta, self.kept, self.parameters),
+            Layer::Norm { .. } if HAS_NORM => {
+                norm::input_gradient(out, delta, self.kept, self.parameters)
+            }
             _ => memory::copy(out, delta),
         }
     }
+}
+
+fn parameter_gradient<T: Real, const ACCUMULATES: bool>(
+    stage: &Stage<'_, T>,
+    out: &mut [T],
+    delta: &[T],
+    input: &[T],
+) -> Result<(), Error> {
+    match stage.dense()? {
+        Some(layer) => dense::parameter_gradient::<T, ACCUMULATES>(&layer, out, delta, input)?,
+        None if HAS_NORM => norm::parameter_gradient(out, delta, stage.kept[0], ACCUMULATES),
+        None => {}
+    }
+    Ok(())
 }

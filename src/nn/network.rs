@@ -107,7 +107,8 @@ impl<'a> Network<'a> {
     /// `None` if a record is of a kind that this release does not know.
     #[cfg(feature = "safetensors")]
     pub(crate) fn from_records(inputs: usize, records: &'a [Record]) -> Option<Self> {
-        let is_known = records.iter().all(|record| Layer::from_record(record).is_some());
+        let is_known =
+            memory::rolled(records.iter()).all(|record| Layer::from_record(record).is_some());
         is_known.then(|| Self::of(inputs, List::Records(records)))
     }
 
@@ -223,6 +224,7 @@ impl<'a> Network<'a> {
         self.layer(index).map(|layer| Placed { layer, inputs, sizes: layer.sizes(inputs) })
     }
 
+    #[inline(never)]
     pub(crate) fn check_shape(&self) -> Result<Totals, Error> {
         check_at_least("inputs", self.inputs, 1)?;
         check_at_least("layers", self.depth(), 1)?;
@@ -240,6 +242,7 @@ impl<'a> Network<'a> {
         check_len("parameters", parameters, totals.parameters).map(|()| totals)
     }
 
+    #[inline(never)]
     pub(crate) const fn totals(&self) -> Totals {
         let mut totals = Totals {
             parameters: 0,

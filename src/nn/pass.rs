@@ -1,6 +1,6 @@
 //! Running a batch forward through a network, keeping what the backward pass needs.
 
-use super::layers::{dense, norm};
+use super::layers::{HAS_NORM, dense, norm};
 use super::network::Placed;
 use super::{Layer, Network};
 use crate::error::count_rows;
@@ -43,10 +43,10 @@ impl<'a> Network<'a> {
                 placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
             let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
             let activation = placed.layer.activation();
-            if activation.keeps_input() {
+            if activation.keeps_input() && activation.is_linked() {
                 forward_layer(&placed, sums, [first, second], below, own, Activation::Identity)?;
                 memory::copy(out, sums);
-                activation.apply(out);
+                activation.apply_linked(out);
             } else {
                 forward_layer(&placed, out, [first, second], below, own, activation)?;
             }
@@ -97,10 +97,12 @@ fn forward_layer<T: Real>(
         Layer::Dense { outputs, .. } => {
             return dense::forward(out, input, parameters, [placed.inputs, outputs], activation);
         }
-        Layer::Norm { epsilon, .. } => norm::forward(out, kept, input, parameters, epsilon),
+        Layer::Norm { epsilon, .. } if HAS_NORM => {
+            norm::forward(out, kept, input, parameters, epsilon)
+        }
         _ => memory::copy(out, input),
     }
-    activation.apply(out);
+    activation.apply_linked(out);
     Ok(())
 }
 

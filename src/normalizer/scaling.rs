@@ -2,9 +2,9 @@
 
 use super::{Config, Statistics};
 use crate::error::{Domain, check_len, count_rows, require};
-use crate::memory::{DebugUnwrap, Rows};
+use crate::memory::{DebugUnwrap, Rows, rolled};
 use crate::simd::{self, formula};
-use crate::{Error, Real};
+use crate::{Error, Real, target};
 
 /// A fixed normalisation of observations: `(x − mean) / deviation`, clipped.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,14 +49,15 @@ impl<'a, T: Real> Scaling<'a, T> {
         low: &'a [T],
         high: &'a [T],
     ) -> Result<Self, Error> {
-        for (argument, values) in [("deviation", deviation), ("low", low), ("high", high)] {
-            check_len(argument, values, mean.len())?;
+        check_len("deviation", deviation, mean.len())?;
+        check_len("low", low, mean.len())?;
+        check_len("high", high, mean.len())?;
+        let columns = mean.iter().zip(deviation).zip(low.iter().zip(high));
+        for ((&mean, deviation), (low, high)) in rolled(columns) {
+            Domain::Moderate.check("mean", mean)?;
+            require(deviation.abs() > T::ZERO, "deviation", "expected numbers other than 0")?;
+            require(low <= high, "high - low", "a low bound is above its high one")?;
         }
-        Domain::Moderate.check_all("mean", mean)?;
-        let can_divide = deviation.iter().all(|deviation| deviation.abs() > T::ZERO);
-        require(can_divide, "deviation", "expected numbers other than 0")?;
-        let is_ordered = low.iter().zip(high).all(|(low, high)| low <= high);
-        require(is_ordered, "high - low", "a low bound is above its high one")?;
         Ok(Self { mean, form: Form::Fixed { deviation, low, high } })
     }
 
@@ -104,6 +105,12 @@ impl<'a, T: Real> Scaling<'a, T> {
 
     #[inline]
     pub(crate) fn apply_to_row(&self, row: &mut [T]) {
+        if target::FLASH_IS_DEAR {
+            for (x, [mean, deviation, low, high]) in rolled(row.iter_mut().zip(self.columns())) {
+                *x = ((*x - mean) / deviation).at_least(low).at_most(high);
+            }
+            return;
+        }
         match self.form {
             Form::Statistics { variance, epsilon, clip } => simd::sweep_costly(
                 [row],

@@ -3,6 +3,7 @@
 use rand_core::Rng;
 
 use crate::error::{Domain, check_at_least, check_len, require};
+use crate::memory::rolled;
 use crate::{Error, Real, random};
 
 /// The range of each value of a continuous action, in the environment's own units.
@@ -18,10 +19,11 @@ impl<'a, T: Real> Bounds<'a, T> {
     pub fn new(low: &'a [T], high: &'a [T]) -> Result<Self, Error> {
         check_at_least("low", low.len(), 1)?;
         check_len("high", high, low.len())?;
-        Domain::Logit.check_all("low", low)?;
-        Domain::Cost.check_all("high", high)?;
-        let is_ordered = low.iter().zip(high).all(|(low, high)| low <= high);
-        require(is_ordered, "high - low", "a low bound is above its high one")?;
+        for (&low, &high) in rolled(low.iter().zip(high)) {
+            Domain::Logit.check("low", low)?;
+            Domain::Cost.check("high", high)?;
+            require(low <= high, "high - low", "a low bound is above its high one")?;
+        }
         Ok(Self { low, high })
     }
 
@@ -47,14 +49,15 @@ impl<'a, T: Real> Bounds<'a, T> {
     /// Checks that actions from −1 to 1 can be stretched to these bounds.
     pub(crate) fn check_finite(&self) -> Result<(), Error> {
         let is_finite =
-            self.low.iter().zip(self.high).all(|(&low, &high)| (high - low).is_finite());
+            rolled(self.low.iter().zip(self.high)).all(|(&low, &high)| (high - low).is_finite());
         require(is_finite, "high - low", "squashed or uniform actions need finite bounds")
     }
 
     /// Maps rows of actions from ±1 to the bounds.
     pub(crate) fn stretch(&self, actions: &mut [T]) {
-        self.apply(actions, |unit, low, high| low + T::of(0.5) * (unit + T::ONE) * (high - low));
-        self.clip(actions);
+        self.apply(actions, |unit, low, high| {
+            (low + T::of(0.5) * (unit + T::ONE) * (high - low)).at_least(low).at_most(high)
+        });
     }
 
     pub(crate) fn clip(&self, actions: &mut [T]) {
@@ -64,7 +67,7 @@ impl<'a, T: Real> Bounds<'a, T> {
     pub(crate) fn apply(&self, actions: &mut [T], mut change: impl FnMut(T, T, T) -> T) {
         debug_assert!(actions.len().is_multiple_of(self.low.len()));
         for (action, (&low, &high)) in
-            actions.iter_mut().zip(self.low.iter().zip(self.high).cycle())
+            rolled(actions.iter_mut().zip(self.low.iter().zip(self.high).cycle()))
         {
             *action = change(*action, low, high);
         }

@@ -1,7 +1,8 @@
 //! How a network's outputs become an action.
 
 use super::Bounds;
-use crate::{Error, Real, math, memory};
+use crate::linalg::Activation;
+use crate::{Error, Real, memory};
 
 /// How a network's first outputs become a continuous action.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +24,7 @@ impl<'a, T: Real> Continuous<'a, T> {
     pub(crate) fn finish(&self, action: &mut [T]) {
         match self {
             Self::Squashed(bounds) => {
-                math::tanh_in_place(action);
+                Activation::Tanh.apply_linked(action);
                 bounds.stretch(action);
             }
             Self::Clipped(bounds) => bounds.clip(action),
@@ -41,7 +42,7 @@ impl Discrete {
         let better = |best: (usize, T), (index, &output): (usize, &T)| {
             if output > best.1 { (index, output) } else { best }
         };
-        outputs.iter().enumerate().fold((0, -T::INFINITY), better).0
+        memory::rolled(outputs.iter().enumerate()).fold((0, -T::INFINITY), better).0
     }
 }
 

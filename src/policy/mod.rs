@@ -26,7 +26,7 @@ pub use bounds::Bounds;
 pub use head::{Continuous, Discrete, Head};
 
 use crate::error::{Domain, check_len, require};
-use crate::memory::{self, DebugUnwrap};
+use crate::memory::{self, DebugUnwrap, rolled};
 use crate::nn::{Network, Totals};
 use crate::normalizer::Scaling;
 use crate::{Error, Real};
@@ -55,7 +55,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         actions: Actions,
         scaling: Option<Scaling<'a, T>>,
     ) -> Result<Self, Error> {
-        let network = network.into();
+        let network: Network<'a> = network.into();
         let totals = network.check(weights)?;
         actions.into().check(network.outputs)?;
         match scaling.map(|scaling| scaling.width()) {
@@ -89,9 +89,11 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// Turns each value that the head gives into `value·scale + offset`.
     pub fn with_rescale(self, scale: &'a [T], offset: &'a [T]) -> Result<Self, Error> {
         self.check_continuous()?;
-        for (argument, values) in [("scale", scale), ("offset", offset)] {
-            check_len(argument, values, self.action_len())?;
-            Domain::Moderate.check_all(argument, values)?;
+        check_len("scale", scale, self.action_len())?;
+        check_len("offset", offset, scale.len())?;
+        for (&scale, &offset) in rolled(scale.iter().zip(offset)) {
+            Domain::Moderate.check("scale", scale)?;
+            Domain::Moderate.check("offset", offset)?;
         }
         Ok(Self { rescale: Some([scale, offset]), ..self })
     }
@@ -181,20 +183,21 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     }
 
     /// Turns the network's outputs into the action.
-    #[inline]
     pub(crate) fn decide(&self, action: &mut [T], outputs: &[T]) {
         if let Head::Discrete = self.head() {
             return action.fill(T::from_count(Discrete::best(outputs)));
         }
         memory::copy(action, outputs.get(..action.len()).debug_unwrap());
         if let Some(limit) = self.mean_limit {
-            action.iter_mut().for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
+            rolled(action.iter_mut()).for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
         }
         if let Head::Continuous(head) = self.head() {
             head.finish(action);
         }
         if let Some([scale, offset]) = self.rescale {
-            for (value, (&scale, &offset)) in action.iter_mut().zip(scale.iter().zip(offset)) {
+            for (value, (&scale, &offset)) in
+                rolled(action.iter_mut().zip(scale.iter().zip(offset)))
+            {
                 *value = *value * scale + offset;
             }
         }

@@ -3,12 +3,12 @@
 mod table;
 mod write;
 
-use table::{CLIPPED, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
+use table::{DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
 use crate::Real;
-use crate::memory::{self, DebugUnwrap, Rows};
+use crate::memory::{self, DebugUnwrap, Rows, rolled};
 use crate::nn::Network;
 use crate::normalizer::Scaling;
 use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
@@ -57,6 +57,7 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         Self::read(bytes).map_err(Error::from)
     }
 
+    #[inline(never)]
     fn read(bytes: &'a [u8]) -> Result<Self, Cause> {
         let (table, data, byte_len) = find_table(bytes)?;
         if table.number_bytes as usize != size_of::<T>() {
@@ -71,12 +72,16 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let records = records.get(..table.layers as usize).debug_unwrap();
         let network = Network::from_records(table.observations as usize, records);
         let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
-        let parameters = network.parameter_len();
-        if table.data_len(parameters) != data.len() + 4 {
+        let lens = table.lens(network.check_shape()?.parameters);
+        if table.data_len(&lens) != data.len() + 4 {
             return Err(Cause::BadOffsets);
         }
 
-        let mut numbers = T::view(numbers).ok_or(Cause::Misaligned)?;
+        let (mut numbers, mut tensors) =
+            (T::view(numbers).ok_or(Cause::Misaligned)?, [&[][..]; 12]);
+        for (tensor, &len) in rolled(tensors.iter_mut().zip(&lens)) {
+            *tensor = numbers.split_off(..len).debug_unwrap();
+        }
         let [
             weights,
             mean,
@@ -90,12 +95,19 @@ impl<'a, T: Real> PolicyFile<'a, T> {
             offset,
             observations,
             actions,
-        ] = table.lens(parameters).map(|len| numbers.split_off(..len).debug_unwrap());
+        ] = tensors;
         let head = match table.head {
             PLAIN => Head::Plain,
-            SQUASHED => Continuous::Squashed(Bounds::new(low, high)?).into(),
-            CLIPPED => Continuous::Clipped(Bounds::new(low, high)?).into(),
-            _ => Head::Discrete,
+            DISCRETE => Head::Discrete,
+            kind => {
+                let bounds = Bounds::new(low, high)?;
+                if kind == SQUASHED {
+                    Continuous::Squashed(bounds)
+                } else {
+                    Continuous::Clipped(bounds)
+                }
+                .into()
+            }
         };
         let scaling = (!mean.is_empty()).then(|| Scaling::fixed(mean, deviation, least, most));
         let mut policy = Policy::new(network, weights, head, scaling.transpose()?)?;
@@ -153,7 +165,8 @@ impl<'a, T: Real> PolicyFile<'a, T> {
                 pair.is_some_and(|(&chosen, &best)| is_close(chosen, best))
             } else {
                 policy.decide(action, outputs);
-                action.iter().zip(recorded).all(|(&found, &recorded)| is_close(found, recorded))
+                rolled(action.iter().zip(recorded))
+                    .all(|(&found, &recorded)| is_close(found, recorded))
             };
             if !agrees {
                 return Err(Cause::SelfTest { step });

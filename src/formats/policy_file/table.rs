@@ -96,8 +96,11 @@ impl Table {
     }
 
     /// The bytes from the start of the table to the end of the checksum.
-    pub(super) fn data_len(&self, parameters: usize) -> usize {
-        let numbers = area(memory::sum(&self.lens(parameters)), self.number_bytes as usize);
+    pub(super) fn data_len(&self, lens: &[usize]) -> usize {
+        let numbers = area(
+            memory::rolled(lens.iter()).fold(0, |sum, &len| len.saturating_add(sum)),
+            self.number_bytes as usize,
+        );
         memory::sum(&[self.byte_len(), numbers, 4])
     }
 }

@@ -33,7 +33,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             return Err(Cause::Unsupported("more than 32 layers").into());
         }
         let table = self.table();
-        let data_len = u32::try_from(table.data_len(self.weights().len()));
+        let data_len = u32::try_from(table.data_len(&table.lens(self.weights().len())));
         let data_len = data_len.map_err(|_| Cause::Unsupported("a policy of over 4 GiB"))?;
         Domain::Finite.check_all("weights", self.weights())?;
         let Extras { mean, deviation, low, high, observations, actions, state, scratch } =

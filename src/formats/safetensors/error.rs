@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::{Dims, Dtype, MAX_HEADER_BYTES, MAX_NAME_BYTES, MAX_NESTING, MAX_RANK, Name};
+use crate::memory::rolled;
 
 /// Why a file could not be read or written. Whatever was to be loaded from it is unchanged.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +98,7 @@ impl Foreign {
     pub(super) fn identify(bytes: &[u8]) -> Self {
         // A zip archive's first name starts at byte 30, and PyTorch's ends in `data.pkl`.
         let mentions =
-            |text: &[u8]| bytes.windows(text.len()).take(300).any(|window| window == text);
+            |text: &[u8]| rolled(bytes.windows(text.len()).take(300)).any(|window| window == text);
         match bytes {
             [b'P', b'K', 3, 4, ..] if mentions(b"data.pkl") => Self::Pytorch,
             [b'P', b'K', 3, 4, ..] => Self::Zip,

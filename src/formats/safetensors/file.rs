@@ -2,7 +2,7 @@
 
 use super::header::{self, Entry};
 use super::{CHECKSUM, CRC_32, Cause, Error, Foreign, MAX_HEADER_BYTES, Tensor};
-use crate::memory::DebugUnwrap;
+use crate::memory::{DebugUnwrap, rolled};
 
 /// A safetensors file in memory, at any alignment. It keeps no index, so each look-up reads the header.
 #[derive(Clone, Copy)]
@@ -117,8 +117,9 @@ pub(crate) fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), Cause> {
         .filter(|(_, rest)| !rest.is_empty())
         .ok_or_else(|| truncated(10))?;
     let header_len = u64::from_le_bytes(*prefix);
-    let opens_an_object =
-        rest.iter().take(MAX_HEADER_BYTES).find(|byte| !byte.is_ascii_whitespace()) == Some(&b'{');
+    let opens_an_object = rolled(rest.iter().take(MAX_HEADER_BYTES))
+        .find(|byte| !byte.is_ascii_whitespace())
+        == Some(&b'{');
     if !opens_an_object || header_len > u32::MAX.into() {
         return Err(Cause::Foreign(Foreign::identify(bytes)));
     }

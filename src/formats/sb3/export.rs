@@ -29,7 +29,10 @@ impl<T: Real> Document<T> for Export<'_, '_, T> {
                 Cause::Unsupported("an actor and a critic with different activations").into()
             );
         }
-        if parts[0].inputs() != model.normalizer().observations.width() {
+        if parts[0]
+            .network()
+            .is_some_and(|actor| actor.inputs != model.normalizer().observations.width())
+        {
             return Err(Cause::Unsupported("a state dict with a privileged critic").into());
         }
         for (region, values) in [(WEIGHTS, model.parameters()), (TARGETS, model.targets())] {

@@ -40,16 +40,15 @@ pub(crate) fn forward<T: Real>(
 
 /// Writes the gradient of the layer's parameters, or adds it to what is there.
 #[inline]
-pub(crate) fn parameter_gradient<T: Real>(
+pub(crate) fn parameter_gradient<T: Real, const ACCUMULATES: bool>(
     layer: &Dense<'_, T>,
     gradient: &mut [T],
     delta: &[T],
     input: &[T],
-    accumulates: bool,
 ) -> Result<(), Error> {
     let weight_len = layer.inputs() * layer.outputs();
     let (weights, bias) = gradient.split_at_mut_checked(weight_len).debug_unwrap();
-    match accumulates {
+    match ACCUMULATES {
         true => layer.add_parameter_gradient(weights, bias, delta, input),
         false => layer.parameter_gradient(weights, bias, delta, input),
     }

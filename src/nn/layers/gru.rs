@@ -5,8 +5,9 @@
 //! ```
 
 use super::{Sizes, recurrent};
-use crate::memory::{self, DebugUnwrap};
-use crate::{Error, Real, math};
+use crate::linalg::Activation;
+use crate::memory::{self, DebugUnwrap, rolled};
+use crate::{Error, Real};
 
 #[inline]
 pub(super) const fn sizes(inputs: usize, size: usize) -> Sizes {
@@ -24,13 +25,14 @@ pub(super) fn step<T: Real>(
     let [from_input, from_hidden] = recurrent::gate_sums(working, input, hidden, parameters)?;
     let (gates, new) = from_input.split_at_mut_checked(2 * size).debug_unwrap();
     recurrent::add(gates, from_hidden);
-    math::sigmoid_in_place(gates);
+    Activation::Sigmoid.apply_linked(gates);
     let (reset, update) = gates.split_at_checked(size).debug_unwrap();
 
     let recalled = from_hidden.get(2 * size..).debug_unwrap();
-    new.iter_mut().zip(reset.iter().zip(recalled)).for_each(|(n, (&r, &h))| *n += r * h);
-    math::tanh_in_place(new);
-    hidden.iter_mut().zip(new.iter().zip(update)).for_each(|(h, (&n, &z))| *h = n + z * (*h - n));
+    rolled(new.iter_mut().zip(reset.iter().zip(recalled))).for_each(|(n, (&r, &h))| *n += r * h);
+    Activation::Tanh.apply_linked(new);
+    rolled(hidden.iter_mut().zip(new.iter().zip(update)))
+        .for_each(|(h, (&n, &z))| *h = n + z * (*h - n));
     memory::copy(out, hidden);
     Ok(())
 }

@@ -5,8 +5,9 @@
 //! ```
 
 use super::{Sizes, recurrent};
-use crate::memory::{self, DebugUnwrap, area};
-use crate::{Error, Real, math};
+use crate::linalg::Activation;
+use crate::memory::{self, DebugUnwrap, area, rolled};
+use crate::{Error, Real};
 
 #[inline]
 pub(super) const fn sizes(inputs: usize, size: usize) -> Sizes {
@@ -26,16 +27,16 @@ pub(super) fn step<T: Real>(
     recurrent::add(sums, from_hidden);
     let (gates, rest) = sums.split_at_mut_checked(2 * size).debug_unwrap();
     let (candidate, output_gate) = rest.split_at_mut_checked(size).debug_unwrap();
-    math::sigmoid_in_place(gates);
-    math::tanh_in_place(candidate);
-    math::sigmoid_in_place(output_gate);
+    Activation::Sigmoid.apply_linked(gates);
+    Activation::Tanh.apply_linked(candidate);
+    Activation::Sigmoid.apply_linked(output_gate);
 
     let (input_gate, forget_gate) = gates.split_at_checked(size).debug_unwrap();
     let terms = forget_gate.iter().zip(input_gate.iter().zip(&*candidate));
-    cell.iter_mut().zip(terms).for_each(|(c, (&f, (&i, &g)))| *c = f * *c + i * g);
+    rolled(cell.iter_mut().zip(terms)).for_each(|(c, (&f, (&i, &g)))| *c = f * *c + i * g);
     memory::copy(out, cell);
-    math::tanh_in_place(out);
-    out.iter_mut().zip(&*output_gate).for_each(|(h, &o)| *h *= o);
+    Activation::Tanh.apply_linked(out);
+    rolled(out.iter_mut().zip(&*output_gate)).for_each(|(h, &o)| *h *= o);
     memory::copy(hidden, out);
     Ok(())
 }

@@ -14,6 +14,11 @@ use crate::error::{check_at_least, require};
 use crate::linalg::Activation;
 use crate::{Error, Real, memory};
 
+/// A network's list is known only at run time, so every kind that it could hold is linked. These let a
+/// build leave kinds out. `check` then refuses them.
+pub(super) const HAS_NORM: bool = cfg!(feature = "layer-norm");
+const HAS_RECURRENT: bool = cfg!(feature = "recurrent");
+
 /// One layer of a [`Network`](super::Network). Its inputs are the outputs of the layer before.
 ///
 /// Its parameters are in the order of PyTorch's `parameters_to_vector`.
@@ -87,23 +92,25 @@ impl Layer {
             Self::Dense { outputs, .. } => dense::sizes(inputs, outputs),
             Self::Norm { affine, .. } => norm::sizes(inputs, affine),
             Self::Activate(_) => Sizes::stateless(inputs, 0),
-            Self::Gru { size } => gru::sizes(inputs, size),
-            Self::Lstm { size } => lstm::sizes(inputs, size),
+            Self::Gru { size } if HAS_RECURRENT => gru::sizes(inputs, size),
+            Self::Lstm { size } if HAS_RECURRENT => lstm::sizes(inputs, size),
+            Self::Gru { size } | Self::Lstm { size } => Sizes::stateless(size, 0),
         }
     }
 
     #[inline]
     pub(crate) fn check(self) -> Result<(), Error> {
         match self {
-            Self::Dense { outputs: width, .. }
-            | Self::Gru { size: width }
-            | Self::Lstm { size: width } => {
-                check_at_least("widths", width, 1)?;
-            }
+            Self::Dense { outputs, .. } => check_at_least("widths", outputs, 1)?,
             Self::Norm { epsilon, .. } => {
+                require(HAS_NORM, "layers", "this build lacks the `layer-norm` feature")?;
                 require((1e-30..=1.0).contains(&epsilon), "epsilon", "expected 1e-30 to 1")?;
             }
             Self::Activate(_) => {}
+            Self::Gru { size } | Self::Lstm { size } => {
+                require(HAS_RECURRENT, "layers", "this build lacks the `recurrent` feature")?;
+                check_at_least("widths", size, 1)?;
+            }
         }
         self.activation().check()
     }
@@ -128,12 +135,14 @@ impl Layer {
                     activation,
                 );
             }
-            Self::Norm { epsilon, .. } => norm::step(out, input, parameters, epsilon),
-            Self::Activate(_) => memory::copy(out, input),
-            Self::Gru { .. } => gru::step(out, input, parameters, state, working)?,
-            Self::Lstm { .. } => lstm::step(out, input, parameters, state, working)?,
+            Self::Norm { epsilon, .. } if HAS_NORM => norm::step(out, input, parameters, epsilon),
+            Self::Gru { .. } if HAS_RECURRENT => gru::step(out, input, parameters, state, working)?,
+            Self::Lstm { .. } if HAS_RECURRENT => {
+                lstm::step(out, input, parameters, state, working)?
+            }
+            _ => memory::copy(out, input),
         }
-        self.activation().apply(out);
+        self.activation().apply_linked(out);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 //! over the values of one row. Without a gain and a bias, `parameters` is empty.
 
 use super::Sizes;
-use crate::memory::{self, DebugUnwrap, Rows, area};
+use crate::memory::{self, DebugUnwrap, Rows, area, rolled};
 use crate::real::Real;
 use crate::simd::{self, formula};
 
@@ -46,16 +46,16 @@ pub(crate) fn forward<T: Real>(
 fn standardize<T: Real>(out: &mut [T], input: &[T], epsilon: f32) -> T {
     let count = T::from_count(input.len());
     let mean = simd::total(input) / count;
-    out.iter_mut().zip(input).for_each(|(out, &x)| *out = x - mean);
+    rolled(out.iter_mut().zip(input)).for_each(|(out, &x)| *out = x - mean);
     let inverse = T::ONE / simd::sqrt(simd::sum_of_squares(out) / count + T::from_f32(epsilon));
-    out.iter_mut().for_each(|x| *x *= inverse);
+    rolled(out.iter_mut()).for_each(|x| *x *= inverse);
     inverse
 }
 
 fn apply_gain<T: Real>(row: &mut [T], parameters: &[T]) {
     debug_assert!(parameters.is_empty() || parameters.len() == 2 * row.len());
     let (gain, bias) = parameters.split_at(parameters.len() / 2);
-    for (x, (&gain, &bias)) in row.iter_mut().zip(gain.iter().zip(bias)) {
+    for (x, (&gain, &bias)) in rolled(row.iter_mut().zip(gain.iter().zip(bias))) {
         *x = *x * gain + bias;
     }
 }
@@ -95,7 +95,7 @@ pub(crate) fn input_gradient<T: Real>(
     for ((g, standardized), &inverse) in
         out.rows_mut(width).zip(standardized.rows(width)).zip(inverses)
     {
-        g.iter_mut().zip(gain).for_each(|(g, &gain)| *g *= gain);
+        rolled(g.iter_mut().zip(gain)).for_each(|(g, &gain)| *g *= gain);
         let (mean, slope) = (simd::total(g) / count, simd::dot(g, standardized) / count);
         simd::sweep(
             [g],

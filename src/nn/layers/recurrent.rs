@@ -2,7 +2,7 @@
 
 use super::Sizes;
 use crate::linalg::{Activation, Dense};
-use crate::memory::{self, DebugUnwrap, area};
+use crate::memory::{self, DebugUnwrap, area, rolled};
 use crate::{Error, Real};
 
 #[inline]
@@ -40,5 +40,5 @@ pub(super) fn gate_sums<'w, T: Real>(
 #[inline]
 pub(super) fn add<T: Real>(sums: &mut [T], terms: &[T]) {
     debug_assert!(sums.len() <= terms.len());
-    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum += term);
+    rolled(sums.iter_mut().zip(terms)).for_each(|(sum, &term)| *sum += term);
 }

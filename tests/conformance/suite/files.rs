@@ -1,5 +1,6 @@
 //! Files that were written on another machine.
 
+use policy_kernels::formats::PolicyFile;
 use policy_kernels::learn::Algorithm;
 use policy_kernels::learn::sb3::{Normalization, StateDict};
 use policy_kernels::linalg::Activation;
@@ -33,6 +34,18 @@ pub(super) fn sb3_policy<T: Number>(mut arena: Arena<'_>) -> Verdict {
         take(&mut arena, saved.actor().acting_len())?,
     )?;
     expect_within(&action, &ACTION, 1e-5)
+}
+
+/// The file has every kind of layer, and the actions that the host computed. Its numbers are `f32`.
+pub(super) fn policy_file<T: Number>(mut arena: Arena<'_>) -> Verdict {
+    let opened = PolicyFile::<T>::open(policy_kernels::include_policy!(
+        "../../fixtures/policy_v1.safetensors"
+    ));
+    if size_of::<T>() == 8 {
+        return expect(opened.is_err());
+    }
+    let file = opened?;
+    Ok(file.self_test(take(&mut arena, file.self_test_len())?)?)
 }
 
 pub(super) fn checkpoint<T: Number>(mut arena: Arena<'_>) -> Verdict {

@@ -42,6 +42,8 @@ fn checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         #[cfg(feature = "safetensors")]
         ("sb3 policy", files::sb3_policy::<T>),
         #[cfg(feature = "safetensors")]
+        ("policy file", files::policy_file::<T>),
+        #[cfg(feature = "safetensors")]
         ("checkpoint", files::checkpoint::<T>),
     ];
     checks.into_iter()

@@ -9,9 +9,12 @@ use core::hint::black_box;
 use firmware::{Counter, Random};
 use policy_kernels::layout::{self, Edge};
 use policy_kernels::learn::{Bounds, Dqn, Outcome, Ppo, PpoConfig, Rollout, Sac, Shape, Td3};
-use policy_kernels::linalg::Activation::{Relu, Tanh};
+use policy_kernels::linalg::Activation::{Identity, Relu, Tanh};
 use policy_kernels::linalg::Dense;
-use policy_kernels::nn::{self, Adam, AdamConfig, Hidden, Mlp, Sgd, SgdConfig, SquashedGaussian};
+use policy_kernels::nn::{
+    self, Adam, AdamConfig, Hidden, Layer, Mlp, Network, Sgd, SgdConfig, SquashedGaussian,
+};
+use policy_kernels::policy::{Head, Policy};
 use policy_kernels::replay::{self, Action, Experience, Replay, Transition};
 use policy_kernels::returns::{self, Trajectory, VTrace};
 use policy_kernels::sinkhorn::{self, Sinkhorn};
@@ -137,8 +140,16 @@ fn layers(bench: &mut Bench) -> Result<(), Error> {
 
     let mlp = black_box(Mlp::new(13, Hidden::new(&[64, 64], Relu), 4));
     let parameters = bench.values(mlp.parameter_len());
-    bench.print("inference_13_64_64_4", || {
-        mlp.forward(out, parameters, &input[..13]).map(|pass| pass.output()[0])
+    let policy = Policy::new(mlp, parameters, Head::Plain, None)?;
+    bench.print("inference_13_64_64_4", || policy.act(&mut delta[..4], &input[..13], out))?;
+
+    const RECURRENT: &[Layer] =
+        &[Layer::dense(16, Relu), Layer::Gru { size: 16 }, Layer::dense(4, Identity)];
+    let network = black_box(Network::new(22, RECURRENT));
+    let policy = Policy::new(network, bench.values(network.parameter_len()), Head::Plain, None)?;
+    let state = bench.values(policy.state_len());
+    bench.print("gru_22_16_16_4", || {
+        policy.act_with_state(&mut delta[..4], &input[..22], state, out)
     })
 }
 
@@ -152,6 +163,7 @@ fn learners(bench: &mut Bench) -> Result<(), Error> {
         Default::default(),
         rng,
     )?;
+    bench.print("sac_act", || sac.act(&mut [0.0], black_box(&[0.5; 3])))?;
     bench.print("sac_update", || sac.update(&mut replay, rng))?;
     let mut td3 = Td3::new(
         bench.values(Td3::<f32>::memory_len(&SHAPE)),

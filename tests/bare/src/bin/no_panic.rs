@@ -7,15 +7,16 @@
 
 use core::hint::black_box;
 
+use policy_kernels::formats::PolicyFile;
 use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
     Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3,
 };
 use policy_kernels::linalg::Dense;
 use policy_kernels::nn::{
-    self, Adam, Categorical, Gaussian, Mlp, Pass, Sequential, Sgd, SquashedGaussian,
+    self, Adam, Categorical, Gaussian, Mlp, Network, Pass, Sequential, Sgd, SquashedGaussian,
 };
-use policy_kernels::normalizer::{Moments, Normalizer};
+use policy_kernels::normalizer::{Moments, Normalizer, Scaling};
 use policy_kernels::replay::{Batch, Experience, PrioritizedReplay, Replay, SumTree};
 use policy_kernels::safetensors::{Document, Error, File, Record, Tensor};
 use policy_kernels::sinkhorn::{self, Sinkhorn, Solution, fixed};
@@ -148,6 +149,10 @@ fn transport<T: Real>() {
 fn networks_and_replay<T: Real>() {
     keep!(
         Mlp::forward::<T>,
+        Network::new,
+        Network::forward::<T>,
+        Network::step::<T>,
+        Pass::<T>::accumulate,
         Pass::<T>::backward,
         Pass::<T>::input_gradient,
         Pass::<T>::backward_with_input
@@ -200,7 +205,12 @@ fn networks_and_replay<T: Real>() {
 
 fn learners<T: Real>() {
     keep!(
-        Policy::<T, Continuous<T>>::new,
+        Policy::<T>::act,
+        Policy::<T>::act_with_state,
+        Policy::<T>::with_rescale,
+        Scaling::<T>::fixed,
+        Sac::<T>::set_temperature,
+        Model::<T>::weights,
         Policy::<T, Continuous<T>>::with_mean_limit,
         Policy::<T, Continuous<T>>::act,
         Policy::<T, Discrete>::act,
@@ -217,6 +227,7 @@ fn learners<T: Real>() {
         Ppo::<T, Continuous<T>>::act,
         Ppo::<T, Discrete>::act
     );
+    keep_as!(Policy::<T>::new => (Network<'static>, _, _, _));
     keep_as!(Bounds::<T>::sample => (_, _, &mut Rng), Td3::<T>::store => (_, &mut Replay<'static, T>, _));
     keep_as!(Sac::<T>::new => (_, _, _, _, &mut Rng), Sac::<T>::explore => (_, _, _, &mut Rng), Sac::<T>::store => (_, &mut Replay<'static, T>, _));
     keep_as!(Td3::<T>::new => (_, _, _, _, &mut Rng), Td3::<T>::explore => (_, _, _, &mut Rng));
@@ -247,10 +258,16 @@ fn files<T: Real>() {
         StateDict::<T>::policy,
         StateDict::<T>::discrete_policy
     );
-    keep!(writers::<T>);
+    keep!(PolicyFile::<T>::open, PolicyFile::<T>::self_test, writers::<T>);
 }
 
-fn writers<T: Real>(model: &Model<T>, saved: &Sequential, records: &[Record<T>], mlp: Mlp) {
+fn writers<T: Real>(
+    model: &Model<T>,
+    saved: &Sequential,
+    records: &[Record<T>],
+    mlp: Mlp,
+    policy: &Policy<T>,
+) {
     fn write<T: Real>(document: &(impl Document<T> + ?Sized)) {
         let _ = black_box(document.write_to(black_box(&mut [])));
         let _ = black_box(document.write(|piece| black_box((piece, Ok::<(), ()>(()))).1));
@@ -260,6 +277,7 @@ fn writers<T: Real>(model: &Model<T>, saved: &Sequential, records: &[Record<T>],
     write(&saved.with_parameters::<T>(black_box(&[])));
     write(&mlp.state_dict::<T>(black_box(&[]), black_box("")));
     write(records);
+    let _ = policy.to_file(black_box(&mut [])).inspect(write);
 }
 
 /// Gives bits that the compiler cannot foresee.
