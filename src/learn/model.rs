@@ -7,7 +7,7 @@ use super::weights::Weights;
 use super::{Algorithm, Shape};
 use crate::error::{check_len, require};
 use crate::memory::{self, DebugUnwrap};
-use crate::nn::{Network, Totals};
+use crate::nn::{Acting, Network};
 use crate::normalizer::{self, Glitches, Normalizer};
 use crate::policy::{Bounds, Head, Policy};
 use crate::{Error, Real, simd};
@@ -28,7 +28,7 @@ pub struct Model<'a, T> {
     /// Private, so that no change to it passes `weights` by.
     normalizer: Normalizer<'a, T>,
     /// The first part, which picks the actions.
-    actor: (Network<'a>, Totals),
+    actor: (Network<'a>, Acting),
     /// The lengths of each part, which every update needs.
     part_lens: [[usize; 3]; MAX_PARTS],
 }
@@ -55,7 +55,7 @@ impl<'a, T: Real> Model<'a, T> {
     ) -> Result<(Self, &'a mut [T]), Error> {
         shape.check(bounds.as_ref())?;
         for mlp in parts.iter().filter_map(Part::network) {
-            mlp.network().check_shape()?.check_trainable()?;
+            mlp.network().check_trainable()?;
         }
         let actor = parts[0].network().ok_or(Error::Empty { argument: "networks" })?.network();
         let Memory { weights, targets, moments, normalizer, scratch } =
@@ -73,7 +73,7 @@ impl<'a, T: Real> Model<'a, T> {
             updates: 0,
             lacks_temperature: false,
             normalizer,
-            actor: (actor, actor.totals()),
+            actor: (actor, actor.acting()),
             part_lens: parts.map(|part| part.lens()),
         };
         for (part, state) in parts.iter().zip(model.split()) {
@@ -240,14 +240,14 @@ impl<'a, T: Real> Model<'a, T> {
 
 #[inline]
 fn first_policy<'p, T: Real, Actions: Copy + Into<Head<'p, T>>>(
-    (network, totals): (Network<'p>, Totals),
+    (network, needs): (Network<'p>, Acting),
     parameters: &'p [T],
     normalizer: &'p Normalizer<'_, T>,
     actions: Actions,
 ) -> Result<Policy<'p, T, Actions>, Error> {
-    let weights = parameters.get(..totals.parameters).debug_unwrap();
+    let weights = parameters.get(..needs.parameters).debug_unwrap();
     let scaling = normalizer.scaling()?.map(|scaling| scaling.first(network.inputs));
-    Ok(Policy::checked(network, totals, weights, actions, scaling))
+    Ok(Policy::checked(network, needs, weights, actions, scaling))
 }
 
 /// The two methods by which a learner shows its `model`.

@@ -3,7 +3,7 @@
 //! A layer's `delta` is the gradient at its outputs, before its activation.
 
 use super::layers::{HAS_NORM, dense, norm};
-use super::network::Placed;
+use super::totals::Placed;
 use super::{Layer, Pass};
 use crate::error::check_len;
 use crate::linalg::Activation;

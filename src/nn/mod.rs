@@ -13,6 +13,7 @@ mod network;
 mod pass;
 mod sgd;
 mod step;
+mod totals;
 
 pub use adam::{Adam, AdamConfig, WeightDecay};
 pub use categorical::Categorical;
@@ -24,9 +25,9 @@ pub(crate) use loss::{Penalty, penalize};
 pub use loss::{huber, mse};
 pub use mlp::Mlp;
 pub use network::Network;
-pub(crate) use network::Totals;
 pub use pass::Pass;
 pub use sgd::{Sgd, SgdConfig};
+pub(crate) use totals::Acting;
 
 use crate::real::Float;
 use crate::simd::Lanes;

@@ -1,13 +1,14 @@
-//! A network as a list of layers, and the memory that it needs.
+//! A network as a list of layers.
 
 use rand_core::Rng;
 
 use super::layers::record::Record;
-use super::layers::{Sizes, dense, norm};
+use super::layers::{dense, norm};
+use super::totals::{Acting, Placed, Totals};
 use super::{Hidden, Layer};
-use crate::error::{check_at_least, check_at_most, check_len, require};
+use crate::error::{check_at_least, check_at_most, require};
 use crate::linalg::Activation;
-use crate::memory::{self, DebugUnwrap, area, max};
+use crate::memory::{self, DebugUnwrap, area};
 use crate::{Error, Real};
 
 /// A list of layers. It holds no numbers itself: its parameters are one slice, layer by layer.
@@ -45,49 +46,6 @@ enum List<'a> {
     Records(&'a [Record]),
 }
 
-/// A layer in its place.
-#[derive(Clone, Copy)]
-pub(crate) struct Placed {
-    pub(crate) layer: Layer,
-    pub(crate) inputs: usize,
-    pub(crate) sizes: Sizes,
-}
-
-impl Placed {
-    /// The widths of the columns that a forward pass keeps: the layer's own two, the activation's input
-    /// if its gradient needs that, and the output.
-    #[inline]
-    pub(super) const fn kept(&self) -> [usize; 4] {
-        let Sizes { kept: [first, second], outputs, .. } = self.sizes;
-        [first, second, if self.layer.activation().keeps_input() { outputs } else { 0 }, outputs]
-    }
-}
-
-/// Sums and maxima over the layers, for one row.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Totals {
-    pub(crate) parameters: usize,
-    pub(crate) trainable: usize,
-    pub(crate) state: usize,
-    pub(super) working: usize,
-    pub(super) kept: usize,
-    /// The outputs of even layers, and of odd ones with the input, take turns in two buffers.
-    pub(super) rows: [usize; 2],
-    /// So do the gradients at them, but for those that the caller's slices hold.
-    pub(super) deltas: [usize; 2],
-    outputs: usize,
-}
-
-impl Totals {
-    pub(crate) const fn acting_len(&self) -> usize {
-        memory::sum(&[self.rows[0], self.rows[1], self.working, self.state])
-    }
-
-    pub(crate) fn check_trainable(&self) -> Result<(), Error> {
-        require(self.state == 0, "layers", "a GRU or an LSTM can only act, a step at a time")
-    }
-}
-
 impl<'a> Network<'a> {
     /// A network of at least one layer.
     #[must_use]
@@ -114,7 +72,7 @@ impl<'a> Network<'a> {
 
     const fn of(inputs: usize, list: List<'a>) -> Self {
         let unfinished = Self { inputs, outputs: 0, list };
-        Self { outputs: unfinished.totals().outputs, ..unfinished }
+        Self { outputs: unfinished.acting().outputs, ..unfinished }
     }
 
     /// Its layers, from the input on.
@@ -126,7 +84,7 @@ impl<'a> Network<'a> {
     /// The length of the parameter slice.
     #[must_use]
     pub const fn parameter_len(&self) -> usize {
-        self.totals().parameters
+        self.acting().parameters
     }
 
     /// The length of a gradient, which covers the last parameters: those that are not frozen.
@@ -138,13 +96,13 @@ impl<'a> Network<'a> {
     /// The length of the recurrent layers' state. It is all zeros at the start of an episode.
     #[must_use]
     pub const fn state_len(&self) -> usize {
-        self.totals().state
+        self.acting().state
     }
 
     /// The scratch memory that [`step`](Self::step) needs, and so does a policy with this network.
     #[must_use]
     pub const fn acting_len(&self) -> usize {
-        self.totals().acting_len()
+        self.acting().scratch_len()
     }
 
     /// The memory that [`forward`](Self::forward) needs for `batch` rows.
@@ -193,7 +151,7 @@ impl<'a> Network<'a> {
     }
 
     #[inline]
-    const fn layer(&self, index: usize) -> Option<Layer> {
+    pub(super) const fn layer(&self, index: usize) -> Option<Layer> {
         match &self.list {
             List::Hidden(hidden) if index == hidden.len() => {
                 Some(Layer::dense(self.outputs, Activation::Identity))
@@ -225,57 +183,29 @@ impl<'a> Network<'a> {
     }
 
     #[inline(never)]
-    pub(crate) fn check_shape(&self) -> Result<Totals, Error> {
+    fn check_layers(&self) -> Result<(), Error> {
         check_at_least("inputs", self.inputs, 1)?;
         check_at_least("layers", self.depth(), 1)?;
         check_at_least("outputs", self.outputs, 1)?;
         self.layers().try_for_each(Layer::check)?;
-        check_at_most("frozen", self.frozen(), self.depth() - 1)?;
-        let totals = self.totals();
-        require(totals.outputs == self.outputs, "outputs", "the layers give another number")?;
-        Ok(totals)
+        check_at_most("frozen", self.frozen(), self.depth() - 1)
     }
 
+    /// Checks the layers and the parameters for acting.
     #[inline]
-    pub(crate) fn check<T>(&self, parameters: &[T]) -> Result<Totals, Error> {
-        let totals = self.check_shape()?;
-        check_len("parameters", parameters, totals.parameters).map(|()| totals)
+    pub(crate) fn check<T>(&self, parameters: &[T]) -> Result<Acting, Error> {
+        self.check_layers()?;
+        let acting = self.acting();
+        acting.check(self.outputs, parameters).map(|()| acting)
     }
 
-    #[inline(never)]
-    pub(crate) const fn totals(&self) -> Totals {
-        let mut totals = Totals {
-            parameters: 0,
-            trainable: 0,
-            state: 0,
-            working: 0,
-            kept: 0,
-            rows: [0, self.inputs],
-            deltas: [0; 2],
-            outputs: self.inputs,
-        };
-        let mut index = 0;
-        while let Some(layer) = self.layer(index) {
-            let placed =
-                Placed { layer, inputs: totals.outputs, sizes: layer.sizes(totals.outputs) };
-            let Sizes { outputs, parameters, state, working, .. } = placed.sizes;
-            totals.parameters = totals.parameters.saturating_add(parameters);
-            if index >= self.frozen() {
-                totals.trainable = totals.trainable.saturating_add(parameters);
-            }
-            totals.state = totals.state.saturating_add(state);
-            totals.working = max(totals.working, working);
-            totals.kept = totals.kept.saturating_add(memory::sum(&placed.kept()));
-            totals.rows[index % 2] = max(totals.rows[index % 2], outputs);
-            if index + 1 < self.depth() || !matches!(layer.activation(), Activation::Identity) {
-                totals.deltas[index % 2] = max(totals.deltas[index % 2], outputs);
-            }
-            if index == 0 && !matches!(layer, Layer::Dense { .. }) {
-                totals.deltas[1] = self.inputs;
-            }
-            (totals.outputs, index) = (outputs, index + 1);
-        }
-        totals
+    /// Checks that a batch can pass through the layers, forward and backward.
+    #[inline]
+    pub(crate) fn check_trainable(&self) -> Result<Totals, Error> {
+        self.check_layers()?;
+        let totals = self.totals();
+        let reason = "a GRU or an LSTM can only act, a step at a time";
+        require(totals.acting.state == 0, "layers", reason).map(|()| totals)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Running a batch forward through a network, keeping what the backward pass needs.
 
 use super::layers::{HAS_NORM, dense, norm};
-use super::network::Placed;
+use super::totals::Placed;
 use super::{Layer, Network};
 use crate::error::count_rows;
 use crate::linalg::Activation;
@@ -32,8 +32,8 @@ impl<'a> Network<'a> {
         parameters: &'a [T],
         input: &'a [T],
     ) -> Result<Pass<'a, T>, Error> {
-        let totals = self.check(parameters)?;
-        totals.check_trainable()?;
+        let totals = self.check_trainable()?;
+        totals.acting.check(self.outputs, parameters)?;
         let batch = count_rows("input", input, self.inputs)?;
         let kept = memory::first("activations", activations, memory::area(batch, totals.kept))?;
 

@@ -1,7 +1,7 @@
 //! Running one row through a network, as for acting. Nothing is kept for a backward pass.
 
 use super::Network;
-use super::network::{Placed, Totals};
+use super::totals::{Acting, Placed};
 use crate::error::{Domain, check_len};
 use crate::memory::{self, DebugUnwrap};
 use crate::{Error, Real};
@@ -18,26 +18,26 @@ impl Network<'_> {
         input: &[T],
         state: &mut [T],
     ) -> Result<&'s [T], Error> {
-        let totals = self.check(parameters)?;
+        let needs = self.check(parameters)?;
         check_len("input", input, self.inputs)?;
-        self.step_checked(&totals, scratch, parameters, state, |row| memory::copy(row, input))
+        self.step_checked(&needs, scratch, parameters, state, |row| memory::copy(row, input))
     }
 
-    /// [`step`](Self::step), for parameters that gave these `totals` when they were checked.
+    /// [`step`](Self::step), for parameters that gave these `needs` when they were checked.
     #[inline]
     pub(crate) fn step_checked<'s, T: Real>(
         &self,
-        totals: &Totals,
+        needs: &Acting,
         scratch: &'s mut [T],
         mut parameters: &[T],
         state: &mut [T],
         write_input: impl FnOnce(&mut [T]),
     ) -> Result<&'s [T], Error> {
-        check_len("state", state, totals.state)?;
+        check_len("state", state, needs.state)?;
         let [mut above, mut below, working, next_state] = memory::split(
             "scratch",
             scratch,
-            [totals.rows[0], totals.rows[1], totals.working, totals.state],
+            [needs.rows[0], needs.rows[1], needs.working, needs.state],
         )?;
         write_input(below.get_mut(..self.inputs).debug_unwrap());
         memory::copy(next_state, state);

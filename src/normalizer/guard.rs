@@ -202,7 +202,7 @@ impl<T: Real> Normalizer<'_, T> {
             let mut values = row.iter().zip(statistics.columns()).zip(self.guard.channels());
             values.all(|((&x, usual), stored)| {
                 let square = (x - usual.mean) * (x - usual.mean);
-                // A small step may be a rare flag or contact, and the clip makes it safe to learn from.
+                // A small step may be a rare contact, and the clip makes it safe to learn from.
                 square <= reach * (usual.variance + self.config.epsilon)
                     || (is_clipped && square <= reach)
                     || (is_clipped

@@ -29,7 +29,7 @@ impl<T: Real> Spread<T> {
     pub(super) fn is_within(&self, x: T, deviations: T) -> bool {
         let gap = x - self.mean;
         let excess = gap * gap - deviations * deviations * self.variance;
-        if excess <= T::ZERO {
+        if excess <= T::ZERO || self.is_flag(x) {
             return true;
         }
         // A few readings say little about the variance. So allow for a further deviation of 1, or
@@ -37,6 +37,13 @@ impl<T: Real> Spread<T> {
         let share = T::ONE / self.count.at_least(T::ONE);
         let size = x.abs().at_most(self.mean.abs()) * share;
         excess <= T::of(REACH * REACH) * (T::ONE + size * size) * share
+    }
+
+    /// Whether `x` is the rare value of a channel that has given only 0 and 1. Such a channel has a
+    /// variance of `mean·(1 − mean)`, and any other within that range has less.
+    fn is_flag(&self, x: T) -> bool {
+        let room = self.mean * (T::ONE - self.mean);
+        (x == T::ZERO || x == T::ONE) && room >= T::ZERO && self.variance >= T::of(0.99) * room
     }
 
     pub(super) fn mean_square(&self) -> T {

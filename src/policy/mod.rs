@@ -27,7 +27,7 @@ pub use head::{Continuous, Discrete, Head};
 
 use crate::error::{Domain, check_len, require};
 use crate::memory::{self, DebugUnwrap, rolled};
-use crate::nn::{Network, Totals};
+use crate::nn::{Acting, Network};
 use crate::normalizer::Scaling;
 use crate::{Error, Real};
 
@@ -36,7 +36,7 @@ use crate::{Error, Real};
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a, T, Actions = Head<'a, T>> {
     network: Network<'a>,
-    totals: Totals,
+    needs: Acting,
     weights: &'a [T],
     actions: Actions,
     scaling: Option<Scaling<'a, T>>,
@@ -56,13 +56,13 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         scaling: Option<Scaling<'a, T>>,
     ) -> Result<Self, Error> {
         let network: Network<'a> = network.into();
-        let totals = network.check(weights)?;
+        let needs = network.check(weights)?;
         actions.into().check(network.outputs)?;
         match scaling.map(|scaling| scaling.width()) {
             Some(found) if found != network.inputs => {
                 Err(Error::Length { argument: "scaling", expected: network.inputs, found })
             }
-            _ => Ok(Self::checked(network, totals, weights, actions, scaling)),
+            _ => Ok(Self::checked(network, needs, weights, actions, scaling)),
         }
     }
 
@@ -70,13 +70,13 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     #[inline]
     pub(crate) fn checked(
         network: Network<'a>,
-        totals: Totals,
+        needs: Acting,
         weights: &'a [T],
         actions: Actions,
         scaling: Option<Scaling<'a, T>>,
     ) -> Self {
-        debug_assert_eq!(weights.len(), totals.parameters);
-        Self { network, totals, weights, actions, scaling, mean_limit: None, rescale: None }
+        debug_assert_eq!(weights.len(), needs.parameters);
+        Self { network, needs, weights, actions, scaling, mean_limit: None, rescale: None }
     }
 
     /// Clamps each output to `±limit` before the head sees it, as SB3's SAC does with gSDE.
@@ -154,13 +154,13 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// The length of the recurrent state, which is 0 for most policies.
     #[must_use]
     pub fn state_len(&self) -> usize {
-        self.totals.state
+        self.needs.state
     }
 
     /// The scratch memory that acting needs.
     #[must_use]
     pub fn scratch_len(&self) -> usize {
-        self.totals.acting_len()
+        self.needs.scratch_len()
     }
 
     /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
@@ -213,7 +213,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     ) -> Result<&'s [T], Error> {
         check_len("observation", observation, self.network.inputs)?;
         Domain::Moderate.check_all("observation", observation)?;
-        self.network.step_checked(&self.totals, scratch, self.weights, state, |input| {
+        self.network.step_checked(&self.needs, scratch, self.weights, state, |input| {
             memory::copy(input, observation);
             self.scaling.inspect(|scaling| scaling.apply_to_row(input));
         })
@@ -225,7 +225,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
     #[inline]
     fn check_stateless(&self) -> Result<(), Error> {
-        require(self.totals.state == 0, "state", "this policy is recurrent; call act_with_state")
+        require(self.needs.state == 0, "state", "this policy is recurrent; call act_with_state")
     }
 
     #[inline]

@@ -7,11 +7,11 @@ use table::{DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
-use crate::Real;
 use crate::memory::{self, DebugUnwrap, Rows, rolled};
 use crate::nn::Network;
 use crate::normalizer::Scaling;
 use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
+use crate::{Real, target};
 
 /// The bytes of a policy file, aligned so that it can [open](crate::formats::PolicyFile::open) in place.
 /// The path is found as `include_bytes!` finds it.
@@ -57,7 +57,6 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         Self::read(bytes).map_err(Error::from)
     }
 
-    #[inline(never)]
     fn read(bytes: &'a [u8]) -> Result<Self, Cause> {
         let (table, data, byte_len) = find_table(bytes)?;
         if table.number_bytes as usize != size_of::<T>() {
@@ -72,7 +71,7 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let records = records.get(..table.layers as usize).debug_unwrap();
         let network = Network::from_records(table.observations as usize, records);
         let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
-        let lens = table.lens(network.check_shape()?.parameters);
+        let lens = table.lens(network.parameter_len());
         if table.data_len(&lens) != data.len() + 4 {
             return Err(Cause::BadOffsets);
         }
@@ -178,8 +177,14 @@ impl<'a, T: Real> PolicyFile<'a, T> {
 
 /// The table, the data from its start up to the checksum, which has been verified, and the file's length.
 fn find_table(bytes: &[u8]) -> Result<(Table, &[u8], usize), Cause> {
-    let (header, data) = safetensors::split_header(bytes)?;
-    let start = 8 + header.len();
+    // This names a file of another kind, which a chip has no one to tell.
+    if !target::FLASH_IS_DEAR {
+        safetensors::split_header(bytes)?;
+    }
+    let header_len = bytes.first_chunk().map(|&prefix| u64::from_le_bytes(prefix));
+    let header_len = header_len.filter(|&len| len <= safetensors::MAX_HEADER_BYTES as u64);
+    let start = 8 + header_len.ok_or(Cause::NotAPolicy)? as usize;
+    let data = bytes.get(start..).unwrap_or(&[]);
     let truncated = |len: u64| Cause::Truncated { needed: start as u64 + len, found: bytes.len() };
     let words =
         data.as_chunks().0.first_chunk::<FIXED_WORDS>().ok_or(truncated(4 * FIXED_WORDS as u64))?;

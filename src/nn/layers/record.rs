@@ -33,6 +33,7 @@ impl Layer {
     }
 
     /// `None` for a kind of layer or activation that this release does not know.
+    #[inline(never)]
     pub(crate) const fn from_record(record: &Record) -> Option<Self> {
         let [kind, size, activation, slope, epsilon] = *record;
         let size = u32::from_le_bytes(size) as usize;

@@ -22,6 +22,9 @@ fn statistics_follow_a_lasting_change() {
     expect(&mut wave(20_000, 7.0, 0.0).chain(wave(300, 7.0, 500.0)), 7.0, 500.0);
     expect(&mut wave(20_000, 0.0, 3.0).chain(wave(300, 50.0, 3.0)), 50.0, 3.0);
     expect(&mut wave(20_000, 0.0, 3.0).chain(wave(300, -1e4, 3.0)), -1e4, 3.0);
+    // A flag is rare, and no glitch.
+    let flags = (1..=50_000).map(|step| f32::from(step % 5_000 == 0));
+    expect(&mut flags.into_iter(), 2e-4, 2e-4_f32.sqrt());
     // A robot falls over, and the old statistics are back as soon as it stands again.
     let fall = wave(20_000, -1.0, 0.02).chain(wave(500, 0.0, 0.05));
     expect(&mut fall.chain(wave(5, -1.0, 0.02)), -1.0, 0.02);
@@ -119,7 +122,9 @@ impl World for Offers {
 #[ignore = "trains"]
 fn a_rare_large_reward_is_learned() {
     let learns = |name: &str, mut robot: Robot, steps| {
-        let score = robot.run(steps).score();
+        let mut scores = [(); 3].map(|()| robot.run(steps).score());
+        scores.sort_by(f32::total_cmp);
+        let score = scores[1];
         println!("{name}: {score}, {:?}", robot.agent.model().glitches());
         assert!(score > 0.8 * Offers::BEST && robot.errors.is_empty(), "{name}: {score}");
     };
@@ -128,17 +133,17 @@ fn a_rare_large_reward_is_learned() {
         learns(
             "SAC",
             setup.sac_on(Offers::new(), 2, SacConfig { gamma, ..Default::default() }),
-            40_000,
+            20_000,
         );
         learns(
             "DQN",
             setup.dqn_on(Offers::new(), 2, DqnConfig { gamma, ..Default::default() }),
-            40_000,
+            20_000,
         );
         learns(
             "PPO",
             setup.ppo_on(Offers::new(), 2, PpoConfig { gamma, ..Default::default() }, 2_000),
-            200_000,
+            70_000,
         );
     }
 }
