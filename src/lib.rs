@@ -21,7 +21,7 @@
 #![no_std]
 #![deny(unsafe_code)]
 
-#[cfg(test)]
+#[cfg(any(test, feature = "onnx"))]
 extern crate std;
 
 // The modules come in floors, and each imports only from its own and those above it in this list.

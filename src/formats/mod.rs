@@ -1,8 +1,11 @@
 //! Files: whole policies, checkpoints, and PyTorch's and Stable-Baselines3's state dicts.
 //!
 //! All are safetensors files, are read and written without a heap, and share one [`Error`].
+//! The `onnx` feature adds a converter to and from ONNX, which needs `std`.
 
 mod checkpoint;
+#[cfg(feature = "onnx")]
+pub mod onnx;
 mod policy_file;
 pub mod safetensors;
 pub mod sb3;

@@ -71,6 +71,10 @@ pub enum Cause {
     Gap,
     /// The network has a structure that this crate does not run.
     Unsupported(&'static str),
+    /// An ONNX model cannot be read, expressed or written. `place` names the node, tensor, input or
+    /// output at fault, and is empty if the fault is the whole model's.
+    #[cfg(feature = "onnx")]
+    Onnx { place: std::string::String, reason: std::string::String },
     /// An argument, or a number in the tensor, was refused.
     Invalid(crate::Error),
 }
@@ -94,7 +98,7 @@ pub enum Foreign {
 }
 
 impl Foreign {
-    pub(super) fn identify(bytes: &[u8]) -> Self {
+    pub(crate) fn identify(bytes: &[u8]) -> Self {
         // A zip archive's first name starts at byte 30, and PyTorch's ends in `data.pkl`.
         let mentions =
             |text: &[u8]| bytes.windows(text.len()).take(300).any(|window| window == text);
@@ -198,6 +202,10 @@ impl fmt::Display for Error {
                  if it holds only dropout or Flatten, use Sequential::ignoring_gaps",
             ),
             Cause::Unsupported(structure) => write!(f, "not supported: {structure}"),
+            #[cfg(feature = "onnx")]
+            Cause::Onnx { place, reason } => {
+                write!(f, "{place}{}{reason}", if place.is_empty() { "" } else { ": " })
+            }
             Cause::Invalid(error) => error.fmt(f),
         }
     }

@@ -1,0 +1,103 @@
+//! `policy-kernels inspect`.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use policy_kernels::Real;
+use policy_kernels::formats::PolicyFile;
+use policy_kernels::linalg::Activation;
+use policy_kernels::nn::Layer;
+use policy_kernels::policy::{Continuous, Head, Policy};
+
+use crate::files::{AnyPolicy, Contents};
+use crate::{Outcome, arguments};
+
+const HELP: &str = "\
+usage: policy-kernels inspect FILE
+
+Checks a policy file, and prints its scaling, layers and head, and the flash and RAM that it needs.
+Flash is the file itself, without the code. RAM is the buffers that acting needs, without the stack.";
+
+pub fn run(parser: lexopt::Parser) -> Outcome {
+    let Some([path]) = arguments::parse(parser, HELP, |_, _| Ok(false))? else { return Ok(()) };
+    match Contents::read(&path)?.policy()? {
+        AnyPolicy::F32(file) => describe(&file),
+        AnyPolicy::F64(file) => describe(&file),
+    }
+}
+
+fn describe<T: Real + Display + Into<f64>>(file: &PolicyFile<'_, T>) -> Outcome {
+    let (policy, mut out) = (file.policy(), io::stdout().lock());
+    let is_unclipped =
+        |[.., low, high]: [T; 4]| low.into().is_infinite() && high.into().is_infinite();
+    let scaling = match policy.scaling() {
+        None => "not scaled",
+        Some(scaling) if scaling.columns().all(is_unclipped) => "scaled",
+        Some(_) => "scaled and clipped",
+    };
+    writeln!(out, "observation  {}, {scaling}", policy.observation_len())?;
+    let mut width = policy.observation_len();
+    for (number, layer) in (1..).zip(policy.network().layers()) {
+        let (outputs, parameters) = (layer.outputs(width), layer.parameter_len(width));
+        let name = format!("{} {width} -> {outputs}{}", kind(layer), activation(layer));
+        writeln!(out, "layer {number:<6} {name:<36} {parameters:>8} parameters")?;
+        width = outputs;
+    }
+    writeln!(out, "action       {}", head(policy))?;
+    writeln!(out, "parameters   {} of f{}", policy.weights().len(), 8 * size_of::<T>())?;
+    writeln!(out, "flash        {} bytes", file.byte_len())?;
+    let ends = policy.observation_len() + policy.action_len();
+    let lens = [policy.scratch_len(), policy.state_len(), ends];
+    let [scratch, state, ends] = lens.map(|len| len * size_of::<T>());
+    Ok(writeln!(
+        out,
+        "RAM          {} bytes: {scratch} scratch, {state} state, {ends} observation and action",
+        scratch + state + ends
+    )?)
+}
+
+fn kind(layer: Layer) -> &'static str {
+    match layer {
+        Layer::Dense { .. } => "dense",
+        Layer::Norm { .. } => "layer norm",
+        Layer::Activate(_) => "activation",
+        Layer::Gru { .. } => "GRU",
+        Layer::Lstm { .. } => "LSTM",
+        _ => "other",
+    }
+}
+
+fn activation(layer: Layer) -> String {
+    match layer.activation() {
+        Activation::Identity => String::new(),
+        leaky @ Activation::LeakyRelu(slope) => format!(", {} {slope}", leaky.name()),
+        other => format!(", {}", other.name()),
+    }
+}
+
+fn head<T: Real + Display>(policy: &Policy<'_, T>) -> String {
+    let mut steps = vec![policy.action_len().to_string()];
+    steps.extend(policy.mean_limit().map(|limit| format!("clamped at {limit}")));
+    match policy.head() {
+        Head::Plain => steps.push("not clipped".into()),
+        Head::Discrete => {
+            steps.push(format!("the index of the best of {}", policy.network().outputs))
+        }
+        Head::Continuous(head) => {
+            let verb = if let Continuous::Squashed(_) = head { "squashed" } else { "clipped" };
+            let (low, high) = (brief(head.bounds().low()), brief(head.bounds().high()));
+            steps.push(format!("{verb} between {low} and {high}"));
+        }
+    }
+    let rescale = policy.rescale().map(|parts| parts.map(brief));
+    steps.extend(rescale.map(|[scale, offset]| format!("times {scale} plus {offset}")));
+    steps.join(", ")
+}
+
+/// One number if all are the same, or else the list.
+fn brief<T: Real + Display>(values: &[T]) -> String {
+    match values {
+        [first, rest @ ..] if rest.iter().all(|value| value == first) => first.to_string(),
+        _ => format!("[{}]", values.iter().map(T::to_string).collect::<Vec<_>>().join(" ")),
+    }
+}

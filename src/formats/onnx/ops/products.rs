@@ -1,0 +1,65 @@
+//! Matrix products. Either side may be the constant one.
+
+use std::vec;
+
+use super::node::Node;
+use crate::formats::onnx::refusal::{Outcome, ensure, refusal};
+use crate::formats::onnx::tensor::{Tensor, broadcast, count, offset};
+use crate::formats::onnx::terms::Terms;
+
+pub fn gemm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
+    let (a, b) = (node.input(0)?, node.input(1)?);
+    ensure!(a.rank() == 2 && b.rank() == 2, "its operands must be matrices");
+    let transposed = [node.flag("transA", false)?, node.flag("transB", false)?];
+    let (alpha, beta) = (node.float("alpha")?.unwrap_or(1.0), node.float("beta")?.unwrap_or(1.0));
+    let product = multiply(terms, &a, &b, transposed)?;
+    let bias = node.optional_input(2).unwrap_or_else(|| Tensor::number(a.kind, 0.0));
+    Tensor::zip(terms, a.kind, [&product, &bias], |terms, [product, bias]| {
+        let scaled = terms.affine(product, alpha, 0.0);
+        terms.add(scaled, beta, bias)
+    })
+}
+
+pub fn matmul(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
+    let (a, b) = (node.input(0)?, node.input(1)?);
+    // A vector is a row on the left and a column on the right, and that axis is dropped afterwards.
+    let left = if let [len] = *a.shape { a.reshaped(vec![1, len])? } else { a.clone() };
+    let right = if let [len] = *b.shape { b.reshaped(vec![len, 1])? } else { b.clone() };
+    let product = multiply(terms, &left, &right, [false; 2])?;
+    let mut shape = product.shape.clone();
+    if a.rank() == 1 {
+        shape.remove(shape.len() - 2);
+    }
+    if b.rank() == 1 {
+        shape.pop();
+    }
+    product.reshaped(shape)
+}
+
+/// Multiplies the last two axes, and broadcasts the others.
+fn multiply(terms: &mut Terms, a: &Tensor, b: &Tensor, transposed: [bool; 2]) -> Outcome<Tensor> {
+    let misfit = || refusal!("shapes {:?} and {:?} cannot be multiplied", a.shape, b.shape);
+    let (a_stack, a_sizes) = a.shape.split_last_chunk().ok_or_else(misfit)?;
+    let (b_stack, b_sizes) = b.shape.split_last_chunk().ok_or_else(misfit)?;
+    let sizes_and_strides = |&[rows, columns]: &[usize; 2], is_transposed| match is_transposed {
+        false => ([rows, columns], [columns, 1]),
+        true => ([columns, rows], [1, columns]),
+    };
+    let ([rows, depth], a_strides) = sizes_and_strides(a_sizes, transposed[0]);
+    let ([b_depth, columns], b_strides) = sizes_and_strides(b_sizes, transposed[1]);
+    if depth != b_depth {
+        return Err(misfit());
+    }
+    let shape = [broadcast([a_stack, b_stack])?, vec![rows, columns]].concat();
+    terms.budget.work(count(&shape)?.saturating_mul(depth))?;
+    Tensor::from_fn(terms, a.kind, shape, |terms, position| {
+        let (stack, at) = position.split_at(position.len() - 2);
+        let a_start = offset(a_stack, stack) * rows * depth + at[0] * a_strides[0];
+        let b_start = offset(b_stack, stack) * depth * columns + at[1] * b_strides[1];
+        terms.dot(
+            (0..depth).map(|k| {
+                (a.values[a_start + k * a_strides[1]], b.values[b_start + k * b_strides[0]])
+            }),
+        )
+    })
+}
