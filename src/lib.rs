@@ -97,4 +97,7 @@ mod manual {
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/weights.md")]
     mod weights {}
+    #[cfg(feature = "safetensors")]
+    #[doc = include_str!("../docs/policies.md")]
+    mod policies {}
 }

@@ -62,9 +62,9 @@ impl<T: Real> Model<'_, T> {
         read(5, normalizer.guard.values)?;
         normalizer.guard.set_counters(guard_counters);
         (normalizer.config, normalizer.discounted_return) = (config, discounted_return);
-        let [updates, steps @ .., lacks_temperature] = counters;
-        (self.updates, self.steps, self.lacks_temperature) =
-            (updates, steps, lacks_temperature != 0);
+        let [updates, steps @ .., flags] = counters;
+        (self.updates, self.steps) = (updates, steps);
+        (self.lacks_temperature, self.warms_up) = (flags & 1 != 0, flags & 2 != 0);
         Ok(())
     }
 
@@ -237,11 +237,9 @@ impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
             epsilon,
             raw_limit,
         } = normalizer.config;
+        let flags = u64::from(model.lacks_temperature) + 2 * u64::from(model.warms_up);
         model.for_each_layer(|name, layer| visit(&Record::integers(name, layer)?))?;
-        visit(&Record::integers(
-            COUNTERS,
-            &[model.updates, a, b, c, d, model.lacks_temperature.into()],
-        )?)?;
+        visit(&Record::integers(COUNTERS, &[model.updates, a, b, c, d, flags])?)?;
         visit(&Record::integers(GUARD_COUNTERS, &normalizer.guard.counters())?)?;
         visit(&Record::integers(SWITCHES, &[observations, rewards, training].map(u64::from))?)?;
         visit(&Record::new(

@@ -25,6 +25,8 @@ pub struct Model<'a, T> {
     pub(crate) updates: u64,
     /// SAC's networks were loaded without their temperature, which the next update must guess.
     pub(crate) lacks_temperature: bool,
+    /// SAC's networks were loaded, with a temperature that the user did not choose, and start gently.
+    pub(crate) warms_up: bool,
     /// Private, so that no change to it passes `weights` by.
     normalizer: Normalizer<'a, T>,
     /// The first part, which picks the actions.
@@ -72,6 +74,7 @@ impl<'a, T: Real> Model<'a, T> {
             steps: [0; MAX_PARTS],
             updates: 0,
             lacks_temperature: false,
+            warms_up: false,
             normalizer,
             actor: (actor, actor.acting()),
             part_lens: parts.map(|part| part.lens()),
@@ -158,7 +161,8 @@ impl<'a, T: Real> Model<'a, T> {
         let with_targets = self.split().into_iter().filter(|part| !part.target.is_empty());
         with_targets.for_each(|part| memory::copy(part.target, part.weights));
         self.moments.fill(T::ZERO);
-        (self.steps, self.updates, self.lacks_temperature) = ([0; MAX_PARTS], 0, false);
+        (self.steps, self.updates) = ([0; MAX_PARTS], 0);
+        (self.lacks_temperature, self.warms_up) = (false, false);
     }
 
     /// Sets SAC's `log α` after its networks were loaded. If they came without one, an α that the user
@@ -171,6 +175,7 @@ impl<'a, T: Real> Model<'a, T> {
         };
         let stand_in = T::of(0.01).ln();
         self.lacks_temperature = noted.is_none() && [T::ZERO, stand_in].contains(log_alpha);
+        self.warms_up = self.lacks_temperature || noted.is_some();
         *log_alpha = noted.unwrap_or(if self.lacks_temperature { stand_in } else { *log_alpha });
     }
 

@@ -16,6 +16,10 @@ use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, random};
 
+/// A loaded policy's rate rises from 0 over this many updates. At the full rate, it would fit the first
+/// few transitions of its empty replay, and forget the rest of what it knows.
+const WARM_UP_UPDATES: u64 = 2_000;
+
 /// SAC's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SacConfig<T> {
@@ -190,8 +194,12 @@ impl<'a, T: Real> Sac<'a, T> {
     ) -> Result<SacLosses<T>, Error> {
         self.config.check()?;
         self.apply_new_start();
-        let (shape, SacConfig { gamma, tau, optimizer, learn_temperature, target_entropy, .. }) =
+        let (shape, SacConfig { gamma, tau, mut optimizer, learn_temperature, target_entropy, .. }) =
             (self.shape, self.config);
+        if self.model.warms_up && self.model.updates < WARM_UP_UPDATES {
+            let share = T::from_count(self.model.updates as usize) / T::of(WARM_UP_UPDATES as f64);
+            optimizer.learning_rate *= share * share;
+        }
         let Scratch {
             batch,
             actor_input,
