@@ -39,12 +39,7 @@ fn main() -> ExitCode {
             Normalization::None,
         )?;
         let shape = saved.shape(64)?;
-        // The file has no temperature, and the default of 1 is for a policy that knows nothing.
-        let config = SacConfig {
-            initial_temperature: 0.1,
-            optimizer: AdamConfig::new(1e-3),
-            ..SacConfig::default()
-        };
+        let config = SacConfig { optimizer: AdamConfig::new(1e-3), ..SacConfig::default() };
         let mut memory = vec![0.0; Sac::<f32>::memory_len(&shape)];
         let mut sac = Sac::new(&mut memory, shape, Bounds::new(&[-2.0], &[2.0])?, config, rng)?;
         saved.load(sac.model_mut())?;

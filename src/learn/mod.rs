@@ -13,6 +13,7 @@ mod shape;
 mod squashed_actor;
 mod td3;
 mod td_fit;
+mod temperature;
 mod weights;
 
 pub use algorithm::Algorithm;

@@ -23,7 +23,7 @@ pub struct Model<'a, T> {
     pub(crate) moments: &'a mut [T],
     pub(crate) steps: [u64; MAX_PARTS],
     pub(crate) updates: u64,
-    /// SAC's networks were loaded without their temperature, which the next update must guess.
+    /// SAC's networks were loaded without their temperature, which the first updates must find.
     pub(crate) lacks_temperature: bool,
     /// SAC's networks were loaded, with a temperature that the user did not choose, and start gently.
     pub(crate) warms_up: bool,

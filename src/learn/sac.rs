@@ -3,22 +3,17 @@
 use rand_core::Rng;
 
 use super::critics::{Critics, Objective};
-use super::off_policy::Drawn;
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::squashed_actor::SquashedActor;
 use super::td_fit::{TdFit, penalty_for};
-use super::{Algorithm, Model, Shape};
-use crate::error::{Domain, check_len, require};
+use super::{Algorithm, Model, Shape, temperature};
+use crate::error::{Domain, check_len};
 use crate::memory::{self, DebugUnwrap, area};
 use crate::nn::{AdamConfig, Mlp, SquashedGaussian};
 use crate::policy::{Bounds, Continuous, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
 use crate::{Error, Real, random};
-
-/// A loaded policy's rate rises from 0 over this many updates. At the full rate, it would fit the first
-/// few transitions of its empty replay, and forget the rest of what it knows.
-const WARM_UP_UPDATES: u64 = 2_000;
 
 /// SAC's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +50,7 @@ impl<T: Real> SacConfig<T> {
     fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("tau", self.tau)?;
-        check_temperature("initial_temperature", self.initial_temperature)?;
+        temperature::check("initial_temperature", self.initial_temperature)?;
         Domain::Moderate.check("target_entropy", self.target_entropy.unwrap_or(T::ZERO))?;
         self.optimizer.check_stable()
     }
@@ -135,16 +130,16 @@ impl<'a, T: Real> Sac<'a, T> {
         if self.has_new_start() {
             return self.config.initial_temperature;
         }
-        bounded_log(self.model.parameters().last().copied().debug_unwrap()).exp()
+        temperature::bounded(self.model.parameters().last().copied().debug_unwrap()).exp()
     }
 
     /// Sets α, from 1e-8 to 1e8. To hold it there, switch `config.learn_temperature` off.
     pub fn set_temperature(&mut self, alpha: T) -> Result<(), Error> {
-        check_temperature("temperature", alpha)?;
-        let [.., temperature] = self.model.split();
-        temperature.weights.fill(alpha.ln());
-        temperature.moments.fill(T::ZERO);
-        *temperature.steps = 0;
+        temperature::check("temperature", alpha)?;
+        let [.., log_alpha] = self.model.split();
+        log_alpha.weights.fill(alpha.ln());
+        log_alpha.moments.fill(T::ZERO);
+        *log_alpha.steps = 0;
         (self.started_from, self.model.lacks_temperature) =
             (self.config.initial_temperature, false);
         Ok(())
@@ -196,9 +191,8 @@ impl<'a, T: Real> Sac<'a, T> {
         self.apply_new_start();
         let (shape, SacConfig { gamma, tau, mut optimizer, learn_temperature, target_entropy, .. }) =
             (self.shape, self.config);
-        if self.model.warms_up && self.model.updates < WARM_UP_UPDATES {
-            let share = T::from_count(self.model.updates as usize) / T::of(WARM_UP_UPDATES as f64);
-            optimizer.learning_rate *= share * share;
+        if self.model.warms_up {
+            optimizer.learning_rate *= temperature::warm_up(self.model.updates);
         }
         let Scratch {
             batch,
@@ -213,17 +207,14 @@ impl<'a, T: Real> Sac<'a, T> {
         } = Self::scratch_lens(&shape).carve(self.scratch)?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
-        let must_guess = self.model.lacks_temperature;
+        let is_seeking = self.model.lacks_temperature;
         // Entropy that is worth more than any reward can be of no use, and only inflates the values.
         let alpha_ceiling = self.model.normalizer().guard.reward_reach();
-        let [mut actor_state, first, second, mut temperature] = self.model.split();
+        let [mut actor_state, first, second, mut alpha_state] = self.model.split();
         let mut policy = SquashedActor::new(actor_memory, actor(&shape), shape.batch);
         let mut critics = Critics::new(critic_memory, shape, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
-        let log_alpha = bounded_log(match must_guess {
-            true => guess_temperature(&drawn).ln(),
-            false => temperature.weights.first().copied().debug_unwrap(),
-        });
+        let log_alpha = temperature::bounded(alpha_state.weights.first().copied().debug_unwrap());
         let alpha = log_alpha.exp();
 
         // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
@@ -257,20 +248,23 @@ impl<'a, T: Real> Sac<'a, T> {
             backprop.scratch,
         )? - alpha * entropy;
         let gradient = sample.backward(action_grad, alpha / rows, &mut backprop)?;
+        let log_std_slope = sample.log_std_slope() / T::from_count(shape.actions);
 
         // α falls while the entropy is above its target.
         let surplus = entropy - target_entropy.unwrap_or(-T::from_count(shape.actions));
         let sound = make_moderate(gradient).is_ok() && Domain::Moderate.contains(surplus);
-        temperature.weights.fill(log_alpha);
+        alpha_state.weights.fill(log_alpha);
         if sound {
             actor_state.step(gradient, &optimizer);
         }
-        if sound && learn_temperature && (alpha < alpha_ceiling || surplus > T::ZERO) {
-            temperature.step(&[surplus], &optimizer);
+        if sound && is_seeking {
+            alpha_state.weights.fill(temperature::seek(alpha, log_std_slope, &drawn).ln());
+        } else if sound && learn_temperature && (alpha < alpha_ceiling || surplus > T::ZERO) {
+            alpha_state.step(&[surplus], &optimizer);
         }
         critics.update_targets(tau)?;
-        self.model.lacks_temperature = false;
         self.model.count_update();
+        self.model.lacks_temperature &= self.model.updates < temperature::SEEKING_UPDATES;
         Ok(SacLosses {
             critic: critic_loss,
             actor: sound.then_some(actor_loss),
@@ -314,24 +308,6 @@ impl<'a, T: Real> Sac<'a, T> {
             scratch,
         }
     }
-}
-
-fn check_temperature<T: Real>(argument: &'static str, alpha: T) -> Result<(), Error> {
-    require((T::of(1e-8)..=T::of(1e8)).contains(&alpha), argument, "expected 1e-8 to 1e8")
-}
-
-/// Keeps α within about 2e-9 and 5e8, whatever was learned or loaded.
-fn bounded_log<T: Real>(log_alpha: T) -> T {
-    log_alpha.at_least(T::of(-20.0)).at_most(T::of(20.0))
-}
-
-/// For trained networks that came without their α. Training ends with an α of about a hundredth of
-/// a step's reward. One that is too small only rises again, while one too large ruins the policy.
-fn guess_temperature<T: Real>(drawn: &Drawn<'_, T>) -> T {
-    let (rewards, reach) = (&*drawn.batch.rewards, drawn.reward_reach.unwrap_or(T::INFINITY));
-    let sizes = rewards.iter().map(|reward| reward.abs()).filter(|&size| size <= reach);
-    let mean = sizes.fold(T::ZERO, |sum, size| sum + size) / T::from_count(rewards.len());
-    (T::of(0.01) * mean).at_least(T::of(1e-4))
 }
 
 const fn actor<'a>(shape: &Shape<'a>) -> Mlp<'a> {

@@ -6,7 +6,7 @@ use super::actions::sum_rows;
 use super::part::Backprop;
 use crate::memory::{self, area};
 use crate::nn::{Mlp, Pass, SquashedGaussian};
-use crate::{Error, Real, layout, random};
+use crate::{Error, Real, layout, random, simd};
 
 pub(super) struct SquashedActor<'a, T> {
     network: Mlp<'a>,
@@ -107,6 +107,11 @@ impl<'a, T: Real> SquashedActor<'a, T> {
 }
 
 impl<T: Real> Sample<'_, T> {
+    /// After [`backward`](Self::backward), the loss's slope if every log standard deviation rose alike.
+    pub(super) fn log_std_slope(&self) -> T {
+        simd::total(self.log_std_grad)
+    }
+
     /// The gradient of the actor's parameters. Every row's log-probability has the same gradient.
     pub(super) fn backward<'b>(
         &mut self,

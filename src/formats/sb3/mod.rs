@@ -166,7 +166,7 @@ impl<'a, T: Real> StateDict<'a, T> {
 
     /// Loads every network and the normaliser into a learner, and resets its optimizers and counters.
     /// SAC takes the temperature that the file notes. Without a note, it keeps one that you chose, and
-    /// otherwise its first update sets one to suit the rewards.
+    /// otherwise its first updates estimate the one that suits the actor.
     pub fn load(&self, model: &mut Model<'_, T>) -> Result<(), Error> {
         let (algorithm, parts) = (self.algorithm, model.parts);
         if model.algorithm != algorithm {

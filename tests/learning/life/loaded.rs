@@ -2,15 +2,15 @@
 
 use policy_kernels::envs::Pendulum;
 use policy_kernels::learn::sb3::{Normalization, StateDict};
-use policy_kernels::learn::{Algorithm, Sac, SacConfig};
+use policy_kernels::learn::{Algorithm, Model, Sac, SacConfig};
 use policy_kernels::linalg::Activation;
 use policy_kernels::normalizer::{Config, Statistics};
 use policy_kernels::replay::{Action, Replay};
 use policy_kernels::safetensors::{Document, File};
 
 use super::TRAINED;
-use super::recipes::torques;
-use super::robot::Robot;
+use super::recipes::{Setup, torques};
+use super::robot::{Readings, Robot};
 use crate::support::agents::memory;
 use crate::support::{assert_close, rng, transition};
 
@@ -43,39 +43,56 @@ fn a_loaded_sac_does_not_collapse() {
             weights[end - last_layer..end].iter_mut().for_each(|weight| *weight *= 0.01);
         }
         sac.model_mut().set_weights(&weights).unwrap();
-        let export = without_notes(&sac);
-        let file = File::parse(&export).unwrap();
-        let saved = StateDict::new(file, Algorithm::Sac, Activation::Relu, Normalization::None);
-        saved.unwrap().load(sac.model_mut()).unwrap();
+        load_bare(&without_notes(sac.model()), sac.model_mut());
 
         let mut robot =
-            Robot::new(Box::new((sac, replay)), Pendulum::default(), |_| (0.0, 0.0), rng(1));
-        let shrink = |_, readings: &mut super::robot::Readings| readings.reward *= 0.01;
-        robot.run_with(2_000, shrink).schedule = |_| (3e-4, 0.0);
-        (0..8).map(|_| robot.run_with(500, shrink).score()).fold(0.0, f32::min)
+            Robot::new(Box::new((sac, replay)), Pendulum::default(), |_| (3e-4, 0.0), rng(1));
+        let shrink = |_, readings: &mut Readings| readings.reward *= 0.01;
+        (0..12).map(|_| robot.run_with(500, shrink).score()).fold(0.0, f32::min)
     };
     let held_at_1 = SacConfig { learn_temperature: false, ..Default::default() };
     let [default, at_1] = [SacConfig::default(), held_at_1].map(worst_score);
     assert!(default > TRAINED && at_1 < 2.0 * TRAINED, "{default} {at_1}");
 }
 
+fn load_bare(bytes: &[u8], model: &mut Model<'_, f32>) {
+    let file = File::parse(bytes).unwrap();
+    let saved = StateDict::new(file, Algorithm::Sac, Activation::Relu, Normalization::None);
+    saved.unwrap().load(model).unwrap();
+}
+
 /// The learner's state dict as Python's `save_file` writes it.
-fn without_notes(sac: &Sac<'_, f32>) -> Vec<u8> {
-    let mut bytes = vec![0; 100_000];
-    let len = sac.model().state_dict().write_to(&mut bytes).unwrap();
+fn without_notes(model: &Model<'_, f32>) -> Vec<u8> {
+    let mut bytes = vec![0; 200_000];
+    let len = model.state_dict().write_to(&mut bytes).unwrap();
     let tensors = safetensors::SafeTensors::deserialize(&bytes[..len]).unwrap().tensors();
     safetensors::serialize(tensors, None).unwrap()
 }
 
 #[test]
-fn a_missing_temperature_suits_the_rewards_unless_the_user_chose_one() {
-    let chosen = SacConfig { initial_temperature: 0.3, ..Default::default() };
-    for (config, alpha) in [(SacConfig::default(), 0.08), (chosen, 0.3)] {
-        let (mut sac, mut replay) = load(config, Normalization::None);
-        sac.store(&mut replay, transition(&[1.0, 0.0, 0.0], Action::Continuous(&[0.0]), -8.0))
-            .unwrap();
-        assert_close(&[sac.update(&mut replay, &mut rng(0)).unwrap().alpha], &[alpha], 1e-6);
-    }
+#[ignore = "trains"]
+fn a_missing_temperature_is_estimated_and_errs_low() {
+    let alpha = |robot: &mut Robot| robot.agent.model().parameters().last().unwrap().exp();
+    let [low, high] = [0.03, 0.3].map(|held| {
+        let config =
+            SacConfig { initial_temperature: held, learn_temperature: false, ..Default::default() };
+        let mut trained = Setup::default().sac_on(Pendulum::default(), 3, config);
+        let export = without_notes(trained.run(20_000).agent.model());
+        let mut loaded = Setup { seed: 1, ..Setup::default() }.sac();
+        load_bare(&export, loaded.agent.model());
+        let found = alpha(loaded.run(300));
+        assert!((held / 10.0..held * 2.0).contains(&found), "{found} for {held}");
+        found
+    });
+    assert!(high > 2.0 * low, "{low} {high}");
+}
+
+#[test]
+fn a_temperature_that_the_user_chose_stays() {
+    let (mut sac, mut replay) =
+        load(SacConfig { initial_temperature: 0.3, ..Default::default() }, Normalization::None);
+    sac.store(&mut replay, transition(&[1.0, 0.0, 0.0], Action::Continuous(&[0.0]), -8.0)).unwrap();
+    assert_close(&[sac.update(&mut replay, &mut rng(0)).unwrap().alpha], &[0.3], 1e-6);
 }
 
 #[test]
