@@ -47,12 +47,12 @@ macro_rules! refusal {
 
 /// Returns a [`Refusal`] unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($reason:tt)+) => {
+    ($condition:expr, $($reason:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::formats::onnx::refusal::refusal!($($reason)+));
         }
-    };
+    }};
 }
 
 pub(super) use {ensure, refusal};

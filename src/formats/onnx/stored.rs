@@ -24,7 +24,14 @@ pub fn load(terms: &mut Terms, stored: &proto::Tensor, folder: Option<&Path>) ->
         _ if stored.data_location == proto::Tensor::EXTERNAL => {
             from_bytes(kind, &read_external(stored, folder, len * width(kind))?)
         }
-        (Some(bytes), _) => from_bytes(kind, bytes),
+        (Some(bytes), _) => {
+            ensure!(
+                bytes.len() == len * width(kind),
+                "it has {} bytes for shape {shape:?}",
+                bytes.len()
+            );
+            from_bytes(kind, bytes)
+        }
         (None, Kind::F32) => known(&stored.float_data, f64::from),
         (None, Kind::F64) => known(&stored.double_data, |x| x),
         (None, Kind::I64) => known(&stored.int64_data, |x| x as f64),

@@ -7,15 +7,15 @@ mod decode;
 mod foreign;
 
 use std::collections::HashMap;
-use std::format;
 use std::path::Path;
 use std::prelude::rust_2024::*;
 use std::rc::Rc;
+use std::{format, vec};
 
 use super::limits::MAX_NESTING;
-use super::ops::{self, Node};
+use super::ops::{self, Node, required};
 use super::refusal::{Outcome, ensure, quoted, refusal};
-use super::tensor::{Kind, Tensor};
+use super::tensor::{Kind, Tensor, index};
 use super::terms::{Scalar, Term, Terms};
 use super::{proto, stored};
 
@@ -37,7 +37,8 @@ pub struct Ports {
 /// `folder` is where the model's external weights are, if it came from a file.
 pub fn trace(terms: &mut Terms, model: &[u8], folder: Option<&Path>) -> Outcome<Ports> {
     let (graph, opset) = decode::model(model)?;
-    let mut tracer = Tracer { terms, folder, opset, nodes: 0, scopes: Vec::new() };
+    let mut tracer =
+        Tracer { terms, folder, opset, nodes: 0, scopes: Vec::new(), sequences: HashMap::new() };
     let graph = decode::graph(&graph, &mut tracer.nodes)?;
     tracer.run(&graph)
 }
@@ -49,6 +50,8 @@ struct Tracer<'a> {
     nodes: usize,
     /// The named values of the graph, then of each branch that has been entered.
     scopes: Vec<HashMap<String, Outcome<Tensor>>>,
+    /// The parts of each sequence, by its name.
+    sequences: HashMap<String, Vec<Tensor>>,
 }
 
 impl Tracer<'_> {
@@ -143,8 +146,13 @@ impl Tracer<'_> {
     }
 
     fn node(&mut self, proto: &proto::Node) -> Outcome<Vec<Outcome<Tensor>>> {
-        let given = |name: &String| (!name.is_empty()).then(|| self.value(name)).transpose();
-        let inputs = proto.input.iter().map(given).collect::<Outcome<_>>()?;
+        let sequence = proto.input.first().and_then(|name| self.sequences.get(name));
+        let sequence = sequence.filter(|_| proto.op_type == "SequenceAt");
+        let given = |(index, name): (usize, &String)| {
+            let is_tensor = !name.is_empty() && (index > 0 || sequence.is_none());
+            is_tensor.then(|| self.value(name)).transpose()
+        };
+        let inputs = proto.input.iter().enumerate().map(given).collect::<Outcome<_>>()?;
         ensure!(
             decode::is_standard(&proto.domain),
             "operators and functions of domain {} are not supported; export with standard \
@@ -152,14 +160,26 @@ impl Tracer<'_> {
             quoted(&proto.domain)
         );
         let mut node = Node::new(proto, inputs, self.opset, self.folder);
-        if proto.op_type != "If" {
-            let results = ops::run(self.terms, &mut node)?;
-            node.check_all_read()?;
-            return Ok(results.into_iter().map(Ok).collect());
+        let results = match sequence {
+            Some(parts) => {
+                let position = required(node.number_input(self.terms, 1)?, "position")?;
+                vec![parts[index(position as i64, parts.len())?].clone()]
+            }
+            None if proto.op_type == "If" => return self.branch(node),
+            None => ops::run(self.terms, &mut node)?,
+        };
+        node.check_all_read()?;
+        if let ("SplitToSequence", [name]) = (&*proto.op_type, &*proto.output) {
+            self.sequences.insert(name.clone(), results);
+            return Err(refusal!("its sequence is read by more than SequenceAt"));
         }
-        // PyTorch asks with an `If` whether an axis that it squeezes has size 1.
+        Ok(results.into_iter().map(Ok).collect())
+    }
+
+    /// PyTorch asks with an `If` whether an axis that it squeezes has size 1.
+    fn branch(&mut self, mut node: Node<'_>) -> Outcome<Vec<Outcome<Tensor>>> {
         let branches = [node.graph("else_branch")?, node.graph("then_branch")?];
-        let taken = node.number_input(self.terms, 0)?.ok_or_else(|| refusal!("no condition"))?;
+        let taken = required(node.number_input(self.terms, 0)?, "condition")?;
         node.check_all_read()?;
         ensure!(self.scopes.len() <= MAX_NESTING, "branches nest over {MAX_NESTING} deep");
         let branch = decode::graph(branches[usize::from(taken != 0.0)], &mut self.nodes)?;

@@ -2,7 +2,7 @@
 
 use std::prelude::rust_2024::*;
 
-use super::linear::operands;
+use crate::formats::onnx::terms::linear::operands;
 use crate::formats::onnx::terms::{Id, Ramp, Scalar, Term, Terms, is_close};
 use crate::linalg::Activation;
 

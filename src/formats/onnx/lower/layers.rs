@@ -2,9 +2,9 @@
 
 use std::prelude::rust_2024::*;
 
-use super::linear::Affine;
 use super::stages::Stage;
 use crate::formats::onnx::terms::Terms;
+use crate::formats::onnx::terms::linear::Affine;
 use crate::linalg::Activation;
 use crate::nn::Layer;
 

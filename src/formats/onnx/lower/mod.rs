@@ -2,7 +2,6 @@
 
 mod head;
 mod layers;
-mod linear;
 mod ports;
 mod scaling;
 mod stages;
@@ -18,7 +17,7 @@ pub use ports::choose_output;
 use self::stages::{Chain, Stage};
 use super::graph::{Port, Ports};
 use super::refusal::{Outcome, ensure, quoted};
-use super::terms::{Scalar, Terms};
+use super::terms::Terms;
 use crate::formats::MAX_LAYERS;
 
 /// Everything that a policy file is written from.
@@ -64,7 +63,7 @@ fn plan_output(terms: &mut Terms, ports: &Ports, output: &Port) -> Outcome<Plan>
     }
 
     let located = uses.into_iter().filter_map(|ramp| {
-        let (tensor, index) = ports::element(terms, Scalar::Term(ramp.source))?;
+        let (tensor, index) = terms.input(ramp.source)?;
         Some((starts[&tensor] + index, ramp))
     });
     let (columns, substitutes) = scaling::separate(&located.collect::<Vec<_>>(), width);

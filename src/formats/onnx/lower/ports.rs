@@ -6,7 +6,7 @@ use std::prelude::rust_2024::*;
 use crate::formats::onnx::graph::{Port, Ports};
 use crate::formats::onnx::refusal::{Outcome, ensure, quoted, refusal};
 use crate::formats::onnx::tensor::Tensor;
-use crate::formats::onnx::terms::{Cell, Id, Scalar, Term, Terms};
+use crate::formats::onnx::terms::{Cell, Id, Scalar, Terms};
 
 /// What exporters call the deterministic action.
 const ACTION_NAMES: [&str; 6] = [
@@ -38,16 +38,24 @@ pub fn choose_output<'a>(
         return Ok(only);
     }
     let state = terms.cells.iter().flat_map(|cell| &cell.state);
-    let state: HashSet<_> = state.filter_map(|&[_, after]| term(after)).collect();
+    let state: HashSet<_> = state.filter_map(|&[_, after]| after.term()).collect();
+    let stems: HashSet<_> =
+        ports.inputs.iter().filter_map(|port| port.name.strip_suffix("_in")).collect();
+    let is_named_as_state =
+        |port: &Port| port.name.strip_suffix("_out").is_some_and(|stem| stems.contains(stem));
     let mut candidates = Vec::new();
-    for port in &ports.outputs {
+    for port in ports.outputs.iter().filter(|port| !is_named_as_state(port)) {
         let values = port.value.as_ref().map(|tensor| &tensor.values);
         terms.budget.store(values.map_or(0, |values| values.len()))?;
         let is_state_or_constant =
-            |&value: &Scalar| term(value).is_none_or(|id| state.contains(&id));
+            |&value: &Scalar| value.term().is_none_or(|id| state.contains(&id));
         if !values.is_ok_and(|values| values.iter().all(is_state_or_constant)) {
             candidates.push(port);
         }
+    }
+    // If none can be expressed, why not is of more use than a list.
+    if candidates.iter().all(|port| port.value.is_err()) {
+        candidates.truncate(1);
     }
     if candidates.len() > 1 {
         candidates.retain(|port| ACTION_NAMES.contains(&&*port.name));
@@ -69,7 +77,7 @@ pub fn observed<'a>(
     ports: &'a Ports,
     used: impl Iterator<Item = Id>,
 ) -> Outcome<BTreeMap<usize, &'a Tensor>> {
-    let tensors = used.filter_map(|id| element(terms, Scalar::Term(id))).map(|(tensor, _)| tensor);
+    let tensors = used.filter_map(|id| terms.input(id)).map(|(tensor, _)| tensor);
     tensors.map(|at| Ok((at, ports.inputs[at].value.as_ref().map_err(Clone::clone)?))).collect()
 }
 
@@ -85,12 +93,13 @@ pub fn check_state(
     for &cell in cells {
         let Cell { place, state, .. } = &terms.cells[cell];
         for &[before, after] in state {
-            let (tensor, index) = element(terms, before).ok_or_else(|| {
-                refusal!(
+            let (tensor, index) =
+                before.term().and_then(|id| terms.input(id)).ok_or_else(|| {
+                    refusal!(
                     "its state does not come straight from an input; export it as h_in and h_out"
                 )
                 .at(place)
-            })?;
+                })?;
             carried.entry(tensor).or_insert((cell, Vec::new())).1.push((index, after));
         }
     }
@@ -121,16 +130,4 @@ pub fn check_state(
         return Err(reason.at(place));
     }
     Ok(())
-}
-
-/// Which of the graph's inputs a scalar is an element of, and where in it.
-pub fn element(terms: &Terms, scalar: Scalar) -> Option<(usize, usize)> {
-    match terms[term(scalar)?] {
-        Term::Input { tensor, index } => Some((tensor, index)),
-        _ => None,
-    }
-}
-
-fn term(scalar: Scalar) -> Option<Id> {
-    if let Scalar::Term(id) = scalar { Some(id) } else { None }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::prelude::rust_2024::*;
 use std::vec;
 
-use super::linear::Substitute;
+use crate::formats::onnx::terms::linear::Substitute;
 use crate::formats::onnx::terms::{Ramp, is_close};
 
 /// The mean, deviation, low and high of a channel that is left as it is.

@@ -2,11 +2,11 @@
 
 use std::prelude::rust_2024::*;
 
-use super::linear::{Affine, Substitute, expand};
 use super::scaling;
 use crate::formats::MAX_LAYERS;
 use crate::formats::onnx::refusal::{Outcome, Refusal, ensure, refusal};
-use crate::formats::onnx::terms::{Id, Ramp, Term, Terms};
+use crate::formats::onnx::terms::linear::{Affine, Substitute, expand};
+use crate::formats::onnx::terms::{Id, PRODUCT, Ramp, Term, Terms};
 use crate::linalg::Activation;
 
 /// A step that is not affine.
@@ -33,7 +33,7 @@ pub fn walk(terms: &mut Terms, outputs: &[Id], is_ranked: bool) -> Outcome<Chain
         let is_ranked = is_ranked && stages.is_empty();
         let (affine, sources) = drop_cancelled(terms, affine, sources, is_ranked)?;
         let ramps: Vec<_> = sources.iter().map(|&id| terms.ramp_of(id)).collect();
-        let is_input = |ramp: &Ramp| matches!(terms[ramp.source], Term::Input { .. });
+        let is_input = |ramp: &Ramp| terms.input(ramp.source).is_some();
         let stage = if !ramps.iter().all(is_input) {
             common_stage(terms, &sources)?
         } else if scaling::can_express(&ramps) {
@@ -86,7 +86,7 @@ fn drop_cancelled(
         let cancels = match terms[source] {
             // Its two shares are summed in different orders, so a rounding error of `f64` is left.
             Term::MeanOverDeviation => column.all(|weight| weight.abs() <= 1e-12 * greatest),
-            Term::Refused(_) => column.all(|weight| weight == harmless),
+            Term::Refused(_) | Term::Product(..) => column.all(|weight| weight == harmless),
             _ => false,
         };
         substitutes.push(if cancels { Substitute::ZERO } else { Substitute::input(kept.len()) });
@@ -116,7 +116,7 @@ fn common_stage(terms: &Terms, sources: &[Id]) -> Outcome<Stage> {
 /// The stage that gives a term, or `None` for an input.
 fn stage_of(terms: &Terms, id: Id) -> Outcome<Option<Stage>> {
     let reason = match terms[id] {
-        _ if matches!(terms[terms.ramp_of(id).source], Term::Input { .. }) => return Ok(None),
+        _ if terms.input(terms.ramp_of(id).source).is_some() => return Ok(None),
         Term::Activated { activation, .. } => return Ok(Some(Stage::Activate(activation))),
         Term::Clip { .. } => return Ok(Some(Stage::Activate(Activation::Relu))),
         Term::Normed { mean, epsilon, .. } => return Ok(Some(Stage::Norm { mean, epsilon })),
@@ -126,6 +126,7 @@ fn stage_of(terms: &Terms, id: Id) -> Outcome<Option<Stage>> {
         Term::Exp(_) => {
             "a policy gives no exponentials or probabilities; export the logits or their ArgMax"
         }
+        Term::Product(..) => PRODUCT,
         Term::Erf(_) => "a policy has erf only inside GELU",
         Term::Polynomial { .. } => "a policy has squares and cubes only inside GELU and LayerNorm",
         _ => "it is part of a norm that is not LayerNorm",

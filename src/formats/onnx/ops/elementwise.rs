@@ -11,7 +11,7 @@ pub const ONLY_CONSTANTS: &str = "a policy cannot apply this operator to a compu
 pub fn arithmetic(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     let (operator, (first, rest)) = (node.operator, node.inputs()?);
     ensure!(rest.len() == 1 || matches!(operator, "Sum" | "Min" | "Max"), "it needs two inputs");
-    rest.iter().try_fold(first, |a, b| {
+    let result = rest.iter().try_fold(first, |a, b| {
         Tensor::zip(terms, a.kind, [&a, b], |terms, [a, b]| match (operator, a, b) {
             ("Add" | "Sum", ..) => terms.add(a, 1.0, b),
             ("Sub", ..) => terms.add(a, -1.0, b),
@@ -24,6 +24,10 @@ pub fn arithmetic(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
             ("Max", x, Known(low)) | ("Max", Known(low), x) => terms.clip(x, low, f64::INFINITY),
             _ => terms.refuse(&[a, b], "its second operand must be constant"),
         })
+    })?;
+    Ok(match terms.spot_cell(&result.values)? {
+        Some(outputs) => Tensor { values: outputs.into(), ..result },
+        None => result,
     })
 }
 

@@ -3,6 +3,7 @@
 mod activations;
 mod constants;
 mod elementwise;
+mod indexing;
 mod node;
 mod products;
 mod recurrent;
@@ -13,7 +14,7 @@ mod shapes;
 use std::prelude::rust_2024::*;
 use std::vec;
 
-pub use node::Node;
+pub use node::{Node, required};
 
 use super::refusal::{Outcome, refusal};
 use super::tensor::Tensor;
@@ -24,6 +25,7 @@ pub fn run(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Vec<Tensor>> {
     let operator = match node.operator {
         "GRU" | "LSTM" => return recurrent::cell(terms, node),
         "Split" => return selection::split(terms, node),
+        "SplitToSequence" => return selection::split_to_sequence(terms, node),
 
         "Constant" => constants::constant,
         "ConstantOfShape" => constants::constant_of_shape,
@@ -42,6 +44,10 @@ pub fn run(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Vec<Tensor>> {
         "Concat" => selection::concat,
         "Slice" => selection::slice,
         "Gather" => selection::gather,
+        "GatherND" => indexing::gather_nd,
+        "ScatterND" => indexing::scatter_nd,
+        "GatherElements" | "ScatterElements" => indexing::elements,
+        "Pad" => indexing::pad,
 
         "Add" | "Sub" | "Mul" | "Div" | "Pow" | "Sum" | "Min" | "Max" => elementwise::arithmetic,
         "Equal" | "Less" | "LessOrEqual" | "Greater" | "GreaterOrEqual" | "And" | "Or" => {
@@ -62,12 +68,14 @@ pub fn run(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Vec<Tensor>> {
 
         "Gemm" => products::gemm,
         "MatMul" => products::matmul,
+        "Einsum" => products::einsum,
 
         "ReduceMean" | "ReduceSum" | "ReduceSumSquare" | "ReduceL2" | "ReduceProd"
         | "ReduceMax" | "ReduceMin" | "ReduceLogSumExp" => reductions::reduce,
         "ArgMax" => reductions::arg_max,
         "Softmax" | "LogSoftmax" => reductions::softmax,
         "LayerNormalization" => reductions::layer_norm,
+        "InstanceNormalization" => reductions::instance_norm,
         "BatchNormalization" => reductions::batch_norm,
 
         "RandomNormal" | "RandomNormalLike" | "RandomUniform" | "RandomUniformLike"

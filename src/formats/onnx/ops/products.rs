@@ -1,8 +1,11 @@
 //! Matrix products. Either side may be the constant one.
 
+use std::collections::BTreeMap;
+use std::prelude::rust_2024::*;
 use std::vec;
 
-use super::node::Node;
+use super::node::{Node, required};
+use crate::formats::onnx::limits::MAX_RANK;
 use crate::formats::onnx::refusal::{Outcome, ensure, refusal};
 use crate::formats::onnx::tensor::{Tensor, broadcast, count, offset};
 use crate::formats::onnx::terms::Terms;
@@ -61,5 +64,45 @@ fn multiply(terms: &mut Terms, a: &Tensor, b: &Tensor, transposed: [bool; 2]) ->
                 (a.values[a_start + k * a_strides[1]], b.values[b_start + k * b_strides[0]])
             }),
         )
+    })
+}
+
+/// A product of two tensors, with an equation such as `bi,oi->bo`.
+pub fn einsum(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
+    let mut equation = required(node.string("equation")?, "equation")?.to_vec();
+    equation.retain(|&letter| letter != b' ');
+    let parts: Vec<_> = equation.splitn(4, |letter| !letter.is_ascii_alphabetic()).collect();
+    let misfit =
+        || refusal!("its equation is not of the form ab,bc->ac, or does not fit its inputs");
+    let [left, right, [], result] = *parts else { return Err(misfit()) };
+    let operands = [(node.input(0)?, left), (node.input(1)?, right)];
+    let mut sizes = BTreeMap::new();
+    for (tensor, letters) in &operands {
+        let mut axes = letters.iter().zip(&tensor.shape);
+        if letters.len() != tensor.rank()
+            || !axes.all(|(at, size)| *sizes.entry(at).or_insert(size) == size)
+        {
+            return Err(misfit());
+        }
+    }
+    let shape = result.iter().map(|letter| sizes.remove(letter).copied().ok_or_else(misfit));
+    let shape = shape.collect::<Outcome<Vec<_>>>()?;
+    // The letters that are left are summed over.
+    let depth = count(&sizes.values().map(|&&size| size).collect::<Vec<_>>())?;
+    terms.budget.work(count(&shape)?.saturating_mul(depth * MAX_RANK))?;
+    let mut at = [0; 128];
+    Tensor::from_fn(terms, operands[0].0.kind, shape, |terms, position| {
+        result.iter().zip(position).for_each(|(&letter, &index)| at[usize::from(letter)] = index);
+        terms.dot((0..depth).map(|mut rest| {
+            for (&&letter, &&size) in sizes.iter().rev() {
+                (at[usize::from(letter)], rest) = (rest % size, rest / size);
+            }
+            let element = |(tensor, letters): &(Tensor, &[u8])| {
+                let axes = letters.iter().zip(&tensor.shape);
+                tensor.values
+                    [axes.fold(0, |sum, (&letter, size)| sum * size + at[usize::from(letter)])]
+            };
+            (element(&operands[0]), element(&operands[1]))
+        }))
     })
 }

@@ -55,7 +55,6 @@ pub fn softmax(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     })
 }
 
-/// Written out in the steps that exporters use, so that one piece of code spots both forms.
 pub fn layer_norm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     let (x, gain) = (node.input(0)?, node.input(1)?);
     let bias = node.optional_input(2).unwrap_or_else(|| Tensor::number(x.kind, 0.0));
@@ -63,14 +62,32 @@ pub fn layer_norm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     let epsilon = node.float("epsilon")?.unwrap_or(1e-5);
     let precision = Kind::new(node.int("stash_type")?.unwrap_or(Kind::F32 as i64))?;
     ensure!(precision.is_wide_float(), "it computes in {precision:?}");
-    let mean = over_axes(terms, &x, Kind::F64, &axes, Terms::mean)?;
+    norm(terms, [&x, &gain, &bias], &axes, epsilon)
+}
+
+/// What PyTorch's `GroupNorm` is exported with.
+pub fn instance_norm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
+    let (x, epsilon) = (node.input(0)?, node.float("epsilon")?.unwrap_or(1e-5));
+    let [gain, bias] = [1, 2].map(|index| node.input(index)?.reshaped(channel_shape(&x)));
+    norm(terms, [&x, &gain?, &bias?], &(2..x.rank()).collect::<Vec<_>>(), epsilon)
+}
+
+/// Written out in the steps that exporters use, so that one piece of code spots both forms.
+fn norm(
+    terms: &mut Terms,
+    operands: [&Tensor; 3],
+    axes: &[usize],
+    epsilon: f64,
+) -> Outcome<Tensor> {
+    let [x, gain, bias] = operands;
+    let mean = over_axes(terms, x, Kind::F64, axes, Terms::mean)?;
     let centred =
-        Tensor::zip(terms, Kind::F64, [&x, &mean], |terms, [x, mean]| terms.add(x, -1.0, mean))?;
-    let variance = over_axes(terms, &centred, Kind::F64, &axes, |terms, row| {
+        Tensor::zip(terms, Kind::F64, [x, &mean], |terms, [x, mean]| terms.add(x, -1.0, mean))?;
+    let variance = over_axes(terms, &centred, Kind::F64, axes, |terms, row| {
         let squares: Vec<_> = row.iter().map(|&x| terms.power(x, 2.0)).collect();
         terms.mean(&squares)
     })?;
-    Tensor::zip(terms, x.kind, [&centred, &variance, &gain, &bias], |terms, parts| {
+    Tensor::zip(terms, x.kind, [&centred, &variance, gain, bias], |terms, parts| {
         standardise(terms, parts, epsilon)
     })
 }
@@ -84,16 +101,20 @@ pub fn batch_norm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     ensure!(node.flag("spatial", true)?, "it is not spatial");
     // Momentum has no effect outside training.
     node.float("momentum")?;
-    // The channels are the second axis.
-    let mut shape = vec![1; x.rank().saturating_sub(1).max(1)];
-    shape[0] = x.shape.get(1).copied().unwrap_or(1);
     let [gain, bias, mean, variance] =
-        [1, 2, 3, 4].map(|index| node.input(index)?.reshaped(shape.clone()));
+        [1, 2, 3, 4].map(|index| node.input(index)?.reshaped(channel_shape(&x)));
     let operands = [&x, &mean?, &variance?, &gain?, &bias?];
     Tensor::zip(terms, x.kind, operands, |terms, [x, mean, variance, gain, bias]| {
         let centred = terms.add(x, -1.0, mean);
         standardise(terms, [centred, variance, gain, bias], epsilon)
     })
+}
+
+/// The shape that lines a vector up with the channels, which are the second axis.
+fn channel_shape(x: &Tensor) -> Vec<usize> {
+    let mut shape = vec![1; x.rank().saturating_sub(1).max(1)];
+    shape[0] = x.shape.get(1).copied().unwrap_or(1);
+    shape
 }
 
 fn standardise(terms: &mut Terms, parts: [Scalar; 4], epsilon: f64) -> Scalar {

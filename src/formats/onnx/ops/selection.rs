@@ -45,15 +45,35 @@ pub fn split(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Vec<Tensor>> {
             (0..parts).map(|part| len.min(whole.saturating_sub(part * len))).collect()
         }
     };
-    let total = lens.iter().fold(0_usize, |total, &len| total.saturating_add(len));
     ensure!(
-        total == whole && lens.len() == parts && declared.is_none_or(|n| n == parts as i64),
-        "its parts do not add up to an axis of {whole}"
+        lens.len() == parts && declared.is_none_or(|n| n == parts as i64),
+        "it has another number of parts than of outputs"
     );
+    cut(terms, &x, axis, lens)
+}
+
+/// Gives the parts of the sequence.
+pub fn split_to_sequence(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Vec<Tensor>> {
+    let (x, split) = (node.input(0)?, required(node.optional_input(1), "split")?);
+    let axis = index(node.int("axis")?.unwrap_or(0), x.rank())?;
+    // This has no effect where the split is given.
+    node.int("keepdims")?;
+    let mut lens: Vec<_> = split.numbers(terms)?.into_iter().map(|len| len as usize).collect();
+    if let (0, &[len @ (1..)]) = (split.rank(), &*lens) {
+        let whole = x.shape[axis];
+        lens = (0..whole).step_by(len).map(|start| len.min(whole - start)).collect();
+    }
+    cut(terms, &x, axis, lens)
+}
+
+fn cut(terms: &mut Terms, x: &Tensor, axis: usize, lens: Vec<usize>) -> Outcome<Vec<Tensor>> {
+    let total = lens.iter().fold(0_usize, |total, &len| total.saturating_add(len));
+    ensure!(total == x.shape[axis], "its parts do not add up to an axis of {}", x.shape[axis]);
+    terms.budget.store(lens.len().saturating_mul(Terms::COST))?;
     let mut end = 0;
     let part = |len| {
         end += len;
-        take(terms, &x, axis, len, |at| end - len + at)
+        take(terms, x, axis, len, |at| end - len + at)
     };
     lens.into_iter().map(part).collect()
 }

@@ -7,8 +7,8 @@ use super::{Id, Term, Terms};
 use crate::linalg::Activation;
 
 const NOT_FINITE: &str = "it has a constant that is infinite or NaN, or divides by zero";
-const PRODUCT: &str = "it multiplies or divides two computed values, which a policy does only \
-                       inside SiLU, GELU, LayerNorm and the GRU and LSTM operators";
+pub const PRODUCT: &str = "it multiplies or divides two computed values, which a policy does only \
+                       inside SiLU, GELU, LayerNorm, GRU and LSTM";
 
 impl Terms {
     /// Any term, as a polynomial in a term that is not one.
@@ -101,7 +101,10 @@ impl Terms {
                 .or_else(|| self.gated(second, first))
                 .or_else(|| self.normed(first, second))
                 .or_else(|| self.normed(second, first))
-                .unwrap_or_else(|| self.refuse(&[a, b], PRODUCT)),
+                .unwrap_or_else(|| {
+                    let refused = self.refusal_among(&[a, b]).map(Term::Refused);
+                    self.scalar(refused.unwrap_or(Term::Product(first, second)))
+                }),
         }
     }
 

@@ -5,7 +5,9 @@
 //! write out in pieces.
 
 mod arithmetic;
+mod cells;
 mod gates;
+pub mod linear;
 mod norm;
 mod ramp;
 
@@ -13,6 +15,7 @@ use std::collections::HashMap;
 use std::prelude::rust_2024::*;
 use std::rc::Rc;
 
+pub use arithmetic::PRODUCT;
 pub use ramp::Ramp;
 
 use super::limits::Budget;
@@ -30,6 +33,12 @@ pub enum Scalar {
     Term(Id),
 }
 
+impl Scalar {
+    pub fn term(self) -> Option<Id> {
+        if let Self::Term(id) = self { Some(id) } else { None }
+    }
+}
+
 /// A number that depends on the graph's inputs.
 #[derive(Clone)]
 pub enum Term {
@@ -45,6 +54,8 @@ pub enum Term {
     Clip { x: Id, low: f64, high: f64 },
     /// An activation that a layer can apply.
     Activated { x: Id, activation: Activation },
+    /// Only of use inside a GRU or an LSTM.
+    Product(Id, Id),
     /// Only of use inside GELU.
     Erf(Id),
     /// Only of use inside a sigmoid, or before `ArgMax`.
@@ -124,17 +135,23 @@ impl Terms {
         &self.terms[id].1
     }
 
+    /// Which of the graph's inputs a term is an element of, and where in it.
+    pub fn input(&self, id: Id) -> Option<(usize, usize)> {
+        if let Term::Input { tensor, index } = self[id] { Some((tensor, index)) } else { None }
+    }
+
     /// A value that cannot be expressed. If an operand was refused already, that reason stands.
     pub fn refuse(&mut self, operands: &[Scalar], reason: &str) -> Scalar {
-        let earlier = operands.iter().find_map(|&operand| match operand {
-            Scalar::Term(id) => match &self[self.polynomial_of(id).0] {
-                Term::Refused(refusal) => Some(refusal.clone()),
-                _ => None,
-            },
-            Scalar::Known(_) => None,
-        });
+        let earlier = self.refusal_among(operands);
         let refusal = earlier.unwrap_or_else(|| Refusal::new(reason).at(&self.place));
         self.scalar(Term::Refused(refusal))
+    }
+
+    fn refusal_among(&self, operands: &[Scalar]) -> Option<Refusal> {
+        operands.iter().find_map(|operand| match &self[self.polynomial_of(operand.term()?).0] {
+            Term::Refused(refusal) => Some(refusal.clone()),
+            _ => None,
+        })
     }
 }
 

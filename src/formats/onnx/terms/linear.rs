@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::prelude::rust_2024::*;
 use std::vec;
 
+use super::{Id, Term, Terms, is_close};
 use crate::formats::onnx::refusal::Outcome;
-use crate::formats::onnx::terms::{Id, Term, Terms, is_close};
 
 /// `weights · x + bias`, with a row of weights for each output.
 pub struct Affine {
@@ -75,7 +75,7 @@ impl Affine {
 /// The operands of an affine term. The steps that act on one input alone are left for the scaling.
 pub fn operands(terms: &Terms, id: Id) -> Option<&[Id]> {
     match &terms[id] {
-        _ if matches!(terms[terms.ramp_of(id).source], Term::Input { .. }) => None,
+        _ if terms.input(terms.ramp_of(id).source).is_some() => None,
         Term::Polynomial { x, coefficients: [_, _, 0.0, 0.0] } => Some(core::slice::from_ref(x)),
         Term::Sum { operands, .. } | Term::Mean(operands) => Some(operands),
         _ => None,
@@ -88,6 +88,7 @@ pub fn expand(terms: &mut Terms, outputs: &[Id]) -> Outcome<(Affine, Vec<Id>)> {
     steps.sort_unstable();
     let mut affine = Affine::zeroed(terms, sources.len(), outputs.len())?;
     let len = outputs.iter().max().map_or(0, |last| last + 1);
+    terms.budget.work(len)?;
     let mut shares = vec![0.0; len];
     // As in backpropagation, each step hands its share of the output on to its operands.
     for (row, &output) in outputs.iter().enumerate() {
