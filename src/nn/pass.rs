@@ -1,7 +1,7 @@
 //! Running a batch forward through a network, keeping what the backward pass needs.
 
-use super::layers::{dense, norm};
-use super::network::Placed;
+use super::layers::{HAS_NORM, dense, norm};
+use super::totals::Placed;
 use super::{Layer, Network};
 use crate::error::count_rows;
 use crate::linalg::Activation;
@@ -32,8 +32,8 @@ impl<'a> Network<'a> {
         parameters: &'a [T],
         input: &'a [T],
     ) -> Result<Pass<'a, T>, Error> {
-        let totals = self.check(parameters)?;
-        totals.check_trainable()?;
+        let totals = self.check_trainable()?;
+        totals.acting.check(self.outputs, parameters)?;
         let batch = count_rows("input", input, self.inputs)?;
         let kept = memory::first("activations", activations, memory::area(batch, totals.kept))?;
 
@@ -43,10 +43,10 @@ impl<'a> Network<'a> {
                 placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
             let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
             let activation = placed.layer.activation();
-            if activation.keeps_input() {
+            if activation.keeps_input() && activation.is_linked() {
                 forward_layer(&placed, sums, [first, second], below, own, Activation::Identity)?;
                 memory::copy(out, sums);
-                activation.apply(out);
+                activation.apply_linked(out);
             } else {
                 forward_layer(&placed, out, [first, second], below, own, activation)?;
             }
@@ -97,10 +97,12 @@ fn forward_layer<T: Real>(
         Layer::Dense { outputs, .. } => {
             return dense::forward(out, input, parameters, [placed.inputs, outputs], activation);
         }
-        Layer::Norm { epsilon, .. } => norm::forward(out, kept, input, parameters, epsilon),
+        Layer::Norm { epsilon, .. } if HAS_NORM => {
+            norm::forward(out, kept, input, parameters, epsilon)
+        }
         _ => memory::copy(out, input),
     }
-    activation.apply(out);
+    activation.apply_linked(out);
     Ok(())
 }
 

@@ -26,8 +26,8 @@ pub use bounds::Bounds;
 pub use head::{Continuous, Discrete, Head};
 
 use crate::error::{Domain, check_len, require};
-use crate::memory::{self, DebugUnwrap};
-use crate::nn::{Network, Totals};
+use crate::memory::{self, DebugUnwrap, rolled};
+use crate::nn::{Acting, Network};
 use crate::normalizer::Scaling;
 use crate::{Error, Real};
 
@@ -36,7 +36,7 @@ use crate::{Error, Real};
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a, T, Actions = Head<'a, T>> {
     network: Network<'a>,
-    totals: Totals,
+    needs: Acting,
     weights: &'a [T],
     actions: Actions,
     scaling: Option<Scaling<'a, T>>,
@@ -55,14 +55,14 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         actions: Actions,
         scaling: Option<Scaling<'a, T>>,
     ) -> Result<Self, Error> {
-        let network = network.into();
-        let totals = network.check(weights)?;
+        let network: Network<'a> = network.into();
+        let needs = network.check(weights)?;
         actions.into().check(network.outputs)?;
         match scaling.map(|scaling| scaling.width()) {
             Some(found) if found != network.inputs => {
                 Err(Error::Length { argument: "scaling", expected: network.inputs, found })
             }
-            _ => Ok(Self::checked(network, totals, weights, actions, scaling)),
+            _ => Ok(Self::checked(network, needs, weights, actions, scaling)),
         }
     }
 
@@ -70,13 +70,13 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     #[inline]
     pub(crate) fn checked(
         network: Network<'a>,
-        totals: Totals,
+        needs: Acting,
         weights: &'a [T],
         actions: Actions,
         scaling: Option<Scaling<'a, T>>,
     ) -> Self {
-        debug_assert_eq!(weights.len(), totals.parameters);
-        Self { network, totals, weights, actions, scaling, mean_limit: None, rescale: None }
+        debug_assert_eq!(weights.len(), needs.parameters);
+        Self { network, needs, weights, actions, scaling, mean_limit: None, rescale: None }
     }
 
     /// Clamps each output to `±limit` before the head sees it, as SB3's SAC does with gSDE.
@@ -89,9 +89,11 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// Turns each value that the head gives into `value·scale + offset`.
     pub fn with_rescale(self, scale: &'a [T], offset: &'a [T]) -> Result<Self, Error> {
         self.check_continuous()?;
-        for (argument, values) in [("scale", scale), ("offset", offset)] {
-            check_len(argument, values, self.action_len())?;
-            Domain::Moderate.check_all(argument, values)?;
+        check_len("scale", scale, self.action_len())?;
+        check_len("offset", offset, scale.len())?;
+        for (&scale, &offset) in rolled(scale.iter().zip(offset)) {
+            Domain::Moderate.check("scale", scale)?;
+            Domain::Moderate.check("offset", offset)?;
         }
         Ok(Self { rescale: Some([scale, offset]), ..self })
     }
@@ -152,13 +154,13 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// The length of the recurrent state, which is 0 for most policies.
     #[must_use]
     pub fn state_len(&self) -> usize {
-        self.totals.state
+        self.needs.state
     }
 
     /// The scratch memory that acting needs.
     #[must_use]
     pub fn scratch_len(&self) -> usize {
-        self.totals.acting_len()
+        self.needs.scratch_len()
     }
 
     /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
@@ -181,20 +183,21 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     }
 
     /// Turns the network's outputs into the action.
-    #[inline]
     pub(crate) fn decide(&self, action: &mut [T], outputs: &[T]) {
         if let Head::Discrete = self.head() {
             return action.fill(T::from_count(Discrete::best(outputs)));
         }
         memory::copy(action, outputs.get(..action.len()).debug_unwrap());
         if let Some(limit) = self.mean_limit {
-            action.iter_mut().for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
+            rolled(action.iter_mut()).for_each(|mean| *mean = mean.at_least(-limit).at_most(limit));
         }
         if let Head::Continuous(head) = self.head() {
             head.finish(action);
         }
         if let Some([scale, offset]) = self.rescale {
-            for (value, (&scale, &offset)) in action.iter_mut().zip(scale.iter().zip(offset)) {
+            for (value, (&scale, &offset)) in
+                rolled(action.iter_mut().zip(scale.iter().zip(offset)))
+            {
                 *value = *value * scale + offset;
             }
         }
@@ -210,7 +213,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     ) -> Result<&'s [T], Error> {
         check_len("observation", observation, self.network.inputs)?;
         Domain::Moderate.check_all("observation", observation)?;
-        self.network.step_checked(&self.totals, scratch, self.weights, state, |input| {
+        self.network.step_checked(&self.needs, scratch, self.weights, state, |input| {
             memory::copy(input, observation);
             self.scaling.inspect(|scaling| scaling.apply_to_row(input));
         })
@@ -222,7 +225,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
     #[inline]
     fn check_stateless(&self) -> Result<(), Error> {
-        require(self.totals.state == 0, "state", "this policy is recurrent; call act_with_state")
+        require(self.needs.state == 0, "state", "this policy is recurrent; call act_with_state")
     }
 
     #[inline]

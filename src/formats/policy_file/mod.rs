@@ -3,15 +3,15 @@
 mod table;
 mod write;
 
-use table::{CLIPPED, DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
+use table::{DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
-use crate::Real;
-use crate::memory::{self, DebugUnwrap, Rows};
+use crate::memory::{self, DebugUnwrap, Rows, rolled};
 use crate::nn::Network;
 use crate::normalizer::Scaling;
 use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
+use crate::{Real, target};
 
 /// The bytes of a policy file, aligned so that it can [open](crate::formats::PolicyFile::open) in place.
 /// The path is found as `include_bytes!` finds it.
@@ -70,13 +70,17 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let records = records.as_chunks().0.get(FIXED_WORDS..).debug_unwrap().as_chunks().0;
         let records = records.get(..table.layers as usize).debug_unwrap();
         let network = Network::from_records(table.observations as usize, records);
-        let network = network.filter(|_| table.flags < 8).ok_or(Cause::Version)?;
-        let parameters = network.parameter_len();
-        if table.data_len(parameters) != data.len() + 4 {
+        let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
+        let lens = table.lens(network.parameter_len());
+        if table.data_len(&lens) != data.len() + 4 {
             return Err(Cause::BadOffsets);
         }
 
-        let mut numbers = T::view(numbers).ok_or(Cause::Misaligned)?;
+        let (mut numbers, mut tensors) =
+            (T::view(numbers).ok_or(Cause::Misaligned)?, [&[][..]; 12]);
+        for (tensor, &len) in rolled(tensors.iter_mut().zip(&lens)) {
+            *tensor = numbers.split_off(..len).debug_unwrap();
+        }
         let [
             weights,
             mean,
@@ -90,13 +94,19 @@ impl<'a, T: Real> PolicyFile<'a, T> {
             offset,
             observations,
             actions,
-        ] = table.lens(parameters).map(|len| numbers.split_off(..len).debug_unwrap());
+        ] = tensors;
         let head = match table.head {
             PLAIN => Head::Plain,
-            SQUASHED => Continuous::Squashed(Bounds::new(low, high)?).into(),
-            CLIPPED => Continuous::Clipped(Bounds::new(low, high)?).into(),
             DISCRETE => Head::Discrete,
-            _ => return Err(Cause::Version),
+            kind => {
+                let bounds = Bounds::new(low, high)?;
+                if kind == SQUASHED {
+                    Continuous::Squashed(bounds)
+                } else {
+                    Continuous::Clipped(bounds)
+                }
+                .into()
+            }
         };
         let scaling = (!mean.is_empty()).then(|| Scaling::fixed(mean, deviation, least, most));
         let mut policy = Policy::new(network, weights, head, scaling.transpose()?)?;
@@ -154,7 +164,8 @@ impl<'a, T: Real> PolicyFile<'a, T> {
                 pair.is_some_and(|(&chosen, &best)| is_close(chosen, best))
             } else {
                 policy.decide(action, outputs);
-                action.iter().zip(recorded).all(|(&found, &recorded)| is_close(found, recorded))
+                rolled(action.iter().zip(recorded))
+                    .all(|(&found, &recorded)| is_close(found, recorded))
             };
             if !agrees {
                 return Err(Cause::SelfTest { step });
@@ -166,8 +177,14 @@ impl<'a, T: Real> PolicyFile<'a, T> {
 
 /// The table, the data from its start up to the checksum, which has been verified, and the file's length.
 fn find_table(bytes: &[u8]) -> Result<(Table, &[u8], usize), Cause> {
-    let (header, data) = safetensors::split_header(bytes)?;
-    let start = 8 + header.len();
+    // This names a file of another kind, which a chip has no one to tell.
+    if !target::FLASH_IS_DEAR {
+        safetensors::split_header(bytes)?;
+    }
+    let header_len = bytes.first_chunk().map(|&prefix| u64::from_le_bytes(prefix));
+    let header_len = header_len.filter(|&len| len <= safetensors::MAX_HEADER_BYTES as u64);
+    let start = 8 + header_len.ok_or(Cause::NotAPolicy)? as usize;
+    let data = bytes.get(start..).unwrap_or(&[]);
     let truncated = |len: u64| Cause::Truncated { needed: start as u64 + len, found: bytes.len() };
     let words =
         data.as_chunks().0.first_chunk::<FIXED_WORDS>().ok_or(truncated(4 * FIXED_WORDS as u64))?;

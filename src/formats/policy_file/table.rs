@@ -70,6 +70,11 @@ impl Table {
         ]
     }
 
+    /// Whether this release knows its head and each of its flags.
+    pub(super) fn is_known(&self) -> bool {
+        self.head <= DISCRETE && self.flags <= HAS_SCALING | HAS_MEAN_LIMIT | HAS_RESCALE
+    }
+
     /// With the layers and the padding.
     pub(super) fn byte_len(&self) -> usize {
         let words = area(5, self.layers as usize).saturating_add(FIXED_WORDS + ALIGNMENT / 4 - 1);
@@ -91,8 +96,11 @@ impl Table {
     }
 
     /// The bytes from the start of the table to the end of the checksum.
-    pub(super) fn data_len(&self, parameters: usize) -> usize {
-        let numbers = area(memory::sum(&self.lens(parameters)), self.number_bytes as usize);
+    pub(super) fn data_len(&self, lens: &[usize]) -> usize {
+        let numbers = area(
+            memory::rolled(lens.iter()).fold(0, |sum, &len| len.saturating_add(sum)),
+            self.number_bytes as usize,
+        );
         memory::sum(&[self.byte_len(), numbers, 4])
     }
 }
