@@ -97,4 +97,7 @@ mod manual {
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/weights.md")]
     mod weights {}
+    #[cfg(feature = "onnx")]
+    #[doc = include_str!("../docs/onnx.md")]
+    mod onnx {}
 }

@@ -34,39 +34,30 @@ pub fn choose_output<'a>(
         return found
             .ok_or_else(|| refusal!("no output is {}; there are {}", quoted(name), list()));
     }
-    if let [only] = &*ports.outputs {
-        return Ok(only);
-    }
-    let state = terms.cells.iter().flat_map(|cell| &cell.state);
-    let state: HashSet<_> = state.filter_map(|&[_, after]| after.term()).collect();
     let stems: HashSet<_> =
         ports.inputs.iter().filter_map(|port| port.name.strip_suffix("_in")).collect();
-    let is_named_as_state =
-        |port: &Port| port.name.strip_suffix("_out").is_some_and(|stem| stems.contains(stem));
-    let mut candidates = Vec::new();
-    for port in ports.outputs.iter().filter(|port| !is_named_as_state(port)) {
-        let values = port.value.as_ref().map(|tensor| &tensor.values);
-        terms.budget.store(values.map_or(0, |values| values.len()))?;
-        let is_state_or_constant =
-            |&value: &Scalar| value.term().is_none_or(|id| state.contains(&id));
-        if !values.is_ok_and(|values| values.iter().all(is_state_or_constant)) {
-            candidates.push(port);
+    let state = terms.cells.iter().flat_map(|cell| &cell.state);
+    let state: HashSet<_> = state.filter_map(|&[_, after]| after.term()).collect();
+    let tensors = ports.outputs.iter().filter_map(|port| port.value.as_ref().ok());
+    terms.budget.store(tensors.fold(0, |len, tensor| tensor.values.len().saturating_add(len)))?;
+
+    // Each test narrows the choice, unless it would leave nothing.
+    let mut candidates: Vec<_> = ports.outputs.iter().collect();
+    let mut prefer = |test: &dyn Fn(&Port) -> bool| {
+        if candidates.iter().any(|port| test(port)) {
+            candidates.retain(|port| test(port));
         }
-    }
-    // If none can be expressed, why not is of more use than a list.
-    if candidates.iter().all(|port| port.value.is_err()) {
-        candidates.truncate(1);
-    }
-    if candidates.len() > 1 {
-        candidates.retain(|port| ACTION_NAMES.contains(&&*port.name));
-    }
+    };
+    prefer(&|port| ACTION_NAMES.contains(&&*port.name));
+    prefer(&|port| port.name.strip_suffix("_out").is_none_or(|stem| !stems.contains(stem)));
+    let is_state_or_constant = |value: &Scalar| value.term().is_none_or(|id| state.contains(&id));
+    prefer(&|port| !port.value.as_ref().is_ok_and(|x| x.values.iter().all(is_state_or_constant)));
     // Unity has each action twice: as a sample, and with this prefix.
-    let is_deterministic = |port: &&Port| port.name.starts_with("deterministic_");
-    if candidates.iter().any(is_deterministic) {
-        candidates.retain(is_deterministic);
-    }
+    prefer(&|port| port.name.starts_with("deterministic_"));
     match *candidates {
         [only] => Ok(only),
+        // If none can be expressed, why not is of more use than a list.
+        [first, ..] if candidates.iter().all(|port| port.value.is_err()) => Ok(first),
         _ => Err(refusal!("choose the output that is the action (--output NAME) from {}", list())),
     }
 }

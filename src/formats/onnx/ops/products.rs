@@ -12,7 +12,7 @@ use crate::formats::onnx::terms::Terms;
 
 pub fn gemm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
     let (a, b) = (node.input(0)?, node.input(1)?);
-    ensure!(a.rank() == 2 && b.rank() == 2, "its operands must be matrices");
+    ensure!(b.rank() == 2, "its second operand must be a matrix");
     let transposed = [node.flag("transA", false)?, node.flag("transB", false)?];
     let (alpha, beta) = (node.float("alpha")?.unwrap_or(1.0), node.float("beta")?.unwrap_or(1.0));
     let product = multiply(terms, &a, &b, transposed)?;
@@ -24,11 +24,15 @@ pub fn gemm(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
 }
 
 pub fn matmul(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
-    let (a, b) = (node.input(0)?, node.input(1)?);
-    // A vector is a row on the left and a column on the right, and that axis is dropped afterwards.
+    multiply(terms, &node.input(0)?, &node.input(1)?, [false; 2])
+}
+
+/// A vector is a row on the left and a column on the right, and that axis is dropped afterwards.
+fn multiply(terms: &mut Terms, a: &Tensor, b: &Tensor, transposed: [bool; 2]) -> Outcome<Tensor> {
     let left = if let [len] = *a.shape { a.reshaped(vec![1, len])? } else { a.clone() };
     let right = if let [len] = *b.shape { b.reshaped(vec![len, 1])? } else { b.clone() };
-    let product = multiply(terms, &left, &right, [false; 2])?;
+    let product =
+        multiply_stacks(terms, &left, &right, [transposed[0] && a.rank() > 1, transposed[1]])?;
     let mut shape = product.shape.clone();
     if a.rank() == 1 {
         shape.remove(shape.len() - 2);
@@ -40,7 +44,12 @@ pub fn matmul(terms: &mut Terms, node: &mut Node<'_>) -> Outcome<Tensor> {
 }
 
 /// Multiplies the last two axes, and broadcasts the others.
-fn multiply(terms: &mut Terms, a: &Tensor, b: &Tensor, transposed: [bool; 2]) -> Outcome<Tensor> {
+fn multiply_stacks(
+    terms: &mut Terms,
+    a: &Tensor,
+    b: &Tensor,
+    transposed: [bool; 2],
+) -> Outcome<Tensor> {
     let misfit = || refusal!("shapes {:?} and {:?} cannot be multiplied", a.shape, b.shape);
     let (a_stack, a_sizes) = a.shape.split_last_chunk().ok_or_else(misfit)?;
     let (b_stack, b_sizes) = b.shape.split_last_chunk().ok_or_else(misfit)?;

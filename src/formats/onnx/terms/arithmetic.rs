@@ -154,8 +154,8 @@ impl Terms {
             (Known(x), Activation::Tanh) => Known(x.tanh()),
             (Known(x), Activation::Sigmoid) => Known(1.0 / (1.0 + (-x).exp())),
             _ => {
-                let x = self.id(x);
-                self.scalar(Term::Activated { x, activation })
+                let (refused, x) = (self.refusal_among(&[x]).map(Term::Refused), self.id(x));
+                self.scalar(refused.unwrap_or(Term::Activated { x, activation }))
             }
         }
     }
