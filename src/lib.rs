@@ -100,4 +100,7 @@ mod manual {
     #[cfg(feature = "onnx")]
     #[doc = include_str!("../docs/onnx.md")]
     mod onnx {}
+    #[cfg(feature = "safetensors")]
+    #[doc = include_str!("../docs/policies.md")]
+    mod policies {}
 }
