@@ -97,6 +97,9 @@ mod manual {
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/weights.md")]
     mod weights {}
+    #[cfg(feature = "onnx")]
+    #[doc = include_str!("../docs/onnx.md")]
+    mod onnx {}
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/policies.md")]
     mod policies {}

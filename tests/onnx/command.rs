@@ -8,8 +8,7 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Layer, Network};
 use policy_kernels::policy::{Head, Policy};
 
-use crate::refusals::assert_says;
-use crate::support::{fixture, folder, json, model, numbers, recordings, worst_error};
+use crate::support::{assert_says, fixture, folder, json, model, numbers, recordings, worst_error};
 
 fn start(words: &str, paths: &[&Path]) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_policy-kernels"));

@@ -4,15 +4,10 @@ use std::path::Path;
 use policy_kernels::formats::onnx::{self, MAX_FILE_BYTES, MAX_NODES};
 use prost::Message;
 
-use crate::support::{fixture, folder, json, model};
+use crate::support::{assert_says, fixture, folder, json, model};
 
 fn refusal(path: impl AsRef<Path>) -> String {
     onnx::convert_file(path, None).map(|_| ()).unwrap_err().to_string()
-}
-
-#[track_caller]
-pub fn assert_says(message: &str, expected: &str) {
-    assert!(message.contains(expected), "{expected:?} is not in {message:?}");
 }
 
 #[test]

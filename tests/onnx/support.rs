@@ -77,3 +77,8 @@ pub fn episode(policy: &Policy<'_, f32>, observations: &str) -> Vec<f32> {
     };
     observations.lines().flat_map(step).collect()
 }
+
+#[track_caller]
+pub fn assert_says(message: &str, expected: &str) {
+    assert!(message.contains(expected), "{expected:?} is not in {message:?}");
+}

@@ -6,7 +6,7 @@ use std::prelude::rust_2024::*;
 use crate::formats::onnx::graph::{Port, Ports};
 use crate::formats::onnx::refusal::{Outcome, ensure, quoted, refusal};
 use crate::formats::onnx::tensor::Tensor;
-use crate::formats::onnx::terms::{Cell, Id, Scalar, Term, Terms};
+use crate::formats::onnx::terms::{Cell, Id, Scalar, Terms};
 
 /// What exporters call the deterministic action.
 const ACTION_NAMES: [&str; 6] = [
@@ -34,31 +34,30 @@ pub fn choose_output<'a>(
         return found
             .ok_or_else(|| refusal!("no output is {}; there are {}", quoted(name), list()));
     }
-    if let [only] = &*ports.outputs {
-        return Ok(only);
-    }
+    let stems: HashSet<_> =
+        ports.inputs.iter().filter_map(|port| port.name.strip_suffix("_in")).collect();
     let state = terms.cells.iter().flat_map(|cell| &cell.state);
-    let state: HashSet<_> = state.filter_map(|&[_, after]| term(after)).collect();
-    let mut candidates = Vec::new();
-    for port in &ports.outputs {
-        let values = port.value.as_ref().map(|tensor| &tensor.values);
-        terms.budget.store(values.map_or(0, |values| values.len()))?;
-        let is_state_or_constant =
-            |&value: &Scalar| term(value).is_none_or(|id| state.contains(&id));
-        if !values.is_ok_and(|values| values.iter().all(is_state_or_constant)) {
-            candidates.push(port);
+    let state: HashSet<_> = state.filter_map(|&[_, after]| after.term()).collect();
+    let tensors = ports.outputs.iter().filter_map(|port| port.value.as_ref().ok());
+    terms.budget.store(tensors.fold(0, |len, tensor| tensor.values.len().saturating_add(len)))?;
+
+    // Each test narrows the choice, unless it would leave nothing.
+    let mut candidates: Vec<_> = ports.outputs.iter().collect();
+    let mut prefer = |test: &dyn Fn(&Port) -> bool| {
+        if candidates.iter().any(|port| test(port)) {
+            candidates.retain(|port| test(port));
         }
-    }
-    if candidates.len() > 1 {
-        candidates.retain(|port| ACTION_NAMES.contains(&&*port.name));
-    }
+    };
+    prefer(&|port| ACTION_NAMES.contains(&&*port.name));
+    prefer(&|port| port.name.strip_suffix("_out").is_none_or(|stem| !stems.contains(stem)));
+    let is_state_or_constant = |value: &Scalar| value.term().is_none_or(|id| state.contains(&id));
+    prefer(&|port| !port.value.as_ref().is_ok_and(|x| x.values.iter().all(is_state_or_constant)));
     // Unity has each action twice: as a sample, and with this prefix.
-    let is_deterministic = |port: &&Port| port.name.starts_with("deterministic_");
-    if candidates.iter().any(is_deterministic) {
-        candidates.retain(is_deterministic);
-    }
+    prefer(&|port| port.name.starts_with("deterministic_"));
     match *candidates {
         [only] => Ok(only),
+        // If none can be expressed, why not is of more use than a list.
+        [first, ..] if candidates.iter().all(|port| port.value.is_err()) => Ok(first),
         _ => Err(refusal!("choose the output that is the action (--output NAME) from {}", list())),
     }
 }
@@ -69,7 +68,7 @@ pub fn observed<'a>(
     ports: &'a Ports,
     used: impl Iterator<Item = Id>,
 ) -> Outcome<BTreeMap<usize, &'a Tensor>> {
-    let tensors = used.filter_map(|id| element(terms, Scalar::Term(id))).map(|(tensor, _)| tensor);
+    let tensors = used.filter_map(|id| terms.input(id)).map(|(tensor, _)| tensor);
     tensors.map(|at| Ok((at, ports.inputs[at].value.as_ref().map_err(Clone::clone)?))).collect()
 }
 
@@ -85,12 +84,13 @@ pub fn check_state(
     for &cell in cells {
         let Cell { place, state, .. } = &terms.cells[cell];
         for &[before, after] in state {
-            let (tensor, index) = element(terms, before).ok_or_else(|| {
-                refusal!(
+            let (tensor, index) =
+                before.term().and_then(|id| terms.input(id)).ok_or_else(|| {
+                    refusal!(
                     "its state does not come straight from an input; export it as h_in and h_out"
                 )
                 .at(place)
-            })?;
+                })?;
             carried.entry(tensor).or_insert((cell, Vec::new())).1.push((index, after));
         }
     }
@@ -121,16 +121,4 @@ pub fn check_state(
         return Err(reason.at(place));
     }
     Ok(())
-}
-
-/// Which of the graph's inputs a scalar is an element of, and where in it.
-pub fn element(terms: &Terms, scalar: Scalar) -> Option<(usize, usize)> {
-    match terms[term(scalar)?] {
-        Term::Input { tensor, index } => Some((tensor, index)),
-        _ => None,
-    }
-}
-
-fn term(scalar: Scalar) -> Option<Id> {
-    if let Scalar::Term(id) = scalar { Some(id) } else { None }
 }
