@@ -82,6 +82,11 @@ fn functions<T: Number>(rows: &mut Rows<'_, T>) {
     rows.add("sigmoid", 0, |out| math::sigmoid(out, x));
     rows.add("tanh", 0, |out| math::tanh(out, x));
     rows.add("softplus", 0, |out| math::softplus(out, x));
+    rows.add("elu", 0, |out| math::elu(out, x));
+    rows.add("silu", 0, |out| math::silu(out, x));
+    rows.add("gelu", 0, |out| math::gelu(out, x));
+    rows.add("gelu_tanh", 0, |out| math::gelu_tanh(out, x));
+    rows.add("leaky_relu", 2, |out| math::leaky_relu(out, x, T::from_f64(0.01)));
     rows.add("softmax", 0, |out| math::softmax(out, x, *len));
     rows.add("log_softmax", 0, |out| math::log_softmax(out, x, *len));
     let whole = len / 4 * 4;
@@ -92,6 +97,13 @@ fn functions<T: Number>(rows: &mut Rows<'_, T>) {
     rows.add("sigmoid_backward", 3, |out| math::sigmoid_backward(out, grad, positive));
     rows.add("tanh_backward", 3, |out| math::tanh_backward(out, grad, positive));
     rows.add("softplus_backward", 0, |out| math::softplus_backward(out, grad, x));
+    rows.add("elu_backward", 3, |out| math::elu_backward(out, grad, x));
+    rows.add("silu_backward", 0, |out| math::silu_backward(out, grad, x));
+    rows.add("gelu_backward", 0, |out| math::gelu_backward(out, grad, x));
+    rows.add("gelu_tanh_backward", 0, |out| math::gelu_tanh_backward(out, grad, x));
+    rows.add("leaky_relu_backward", 3, |out| {
+        math::leaky_relu_backward(out, grad, x, T::from_f64(0.01))
+    });
     rows.add("softmax_backward", 0, |out| math::softmax_backward(out, grad, positive, *len));
     rows.add("log_softmax_backward", 0, |out| math::log_softmax_backward(out, grad, x, *len));
 }

@@ -147,7 +147,7 @@ elementwise! {
     /// `½x·(1 + tanh u)`, where `u = √(2/π)·(x + 0.044715·x³)`: PyTorch's GELU with
     /// `approximate="tanh"`. It is computed as `x / (1 + e⁻²ᵘ)`, which does not cancel, and is NaN at −∞.
     ///
-    /// It is within 5 ULP from −1 up. Below, where the result fades to 0, it is within `EPSILON`.
+    /// It is within 4 ULP from −1 up. Below, where the result fades to 0, it is within `EPSILON`.
     gelu_tanh, gelu_tanh_in_place: sweep_costly(|x| gated::gelu_tanh(x));
     /// `grad·s·(1 + 2x·u′·(1 − s))`, where `s` is `sigmoid(2u)`.
     gelu_tanh_backward, gelu_tanh_backward_in_place: sweep_costly(|grad, x| grad * gated::gelu_tanh_derivative(x));

@@ -9,6 +9,7 @@ use crate::simd::testing::on_every_backend;
 
 test_everywhere!(
     sampled_errors_are_within_bounds,
+    fading_tails_are_within_epsilon,
     the_power_is_within_2_ulp,
     known_values_are_right
 );
@@ -17,16 +18,19 @@ struct Function<T> {
     name: &'static str,
     kernel: fn(&mut [T], &[T]) -> Result<(), Error>,
     allowed_ulp: f64,
+    /// Below this input the function fades to 0, and its bound is absolute.
+    tail: f64,
     /// Precise enough to judge `f32`, and right on special values.
     plain: fn(f64) -> f64,
     precise: fn(f64) -> Scaled,
 }
 
-fn functions<T: Real>() -> [Function<T>; 6] {
+fn functions<T: Real>() -> [Function<T>; 10] {
     let row = |name, kernel, allowed_ulp, plain, precise| Function {
         name,
         kernel,
         allowed_ulp,
+        tail: -INF,
         plain,
         precise,
     };
@@ -35,7 +39,7 @@ fn functions<T: Real>() -> [Function<T>; 6] {
         row("exp", math::exp, if backend() == "avx2" { 1.0 } else { 1.5 }, f64::exp, exact::exp),
         row("unfused exp", unfused_exp, 1.5, f64::exp, exact::exp),
         row("ln", math::ln, 2.0, f64::ln, exact::ln),
-        row("sigmoid", math::sigmoid, 3.0, |x| 1.0 / (1.0 + (-x).exp()), exact::sigmoid),
+        row("sigmoid", math::sigmoid, 3.0, sigmoid, exact::sigmoid),
         row("tanh", math::tanh, 3.0, f64::tanh, exact::tanh),
         row(
             "softplus",
@@ -44,6 +48,22 @@ fn functions<T: Real>() -> [Function<T>; 6] {
             |x| x.max(0.0) + (-x.abs()).exp().ln_1p(),
             exact::softplus,
         ),
+        row("elu", math::elu, 2.0, elu, exact::elu),
+        Function {
+            tail: if T::IS_F32 { -88.72 } else { -709.78 },
+            ..row("silu", math::silu, 4.0, |x| x * sigmoid(x), exact::silu)
+        },
+        Function { tail: -1.0, ..row("gelu", math::gelu, 8.0, |x| x * phi(x), exact::gelu) },
+        Function {
+            tail: -1.0,
+            ..row(
+                "gelu_tanh",
+                math::gelu_tanh,
+                4.0,
+                |x| x * sigmoid(2.0 * gelu_angle(x)),
+                exact::gelu_tanh,
+            )
+        },
     ]
 }
 
@@ -64,20 +84,47 @@ fn ulp_error<T: Real>(found: T, (Wide(high, low), scale): Scaled) -> f64 {
 }
 
 impl<T: Real> Function<T> {
-    /// The largest error over `inputs`, and the input that has it.
-    fn worst(&self, inputs: &[T]) -> (f64, T) {
+    fn truth(&self, x: f64) -> Scaled {
+        let plain = (self.plain)(x);
+        if T::IS_F32 || !x.is_finite() || !plain.is_finite() {
+            (wide(plain), 0)
+        } else {
+            (self.precise)(x)
+        }
+    }
+
+    /// The largest `error` of a result at its input, and the input that has it.
+    fn worst_by(&self, inputs: &[T], error: impl Fn(T, f64) -> f64) -> (f64, T) {
         let mut out = inputs.to_vec();
         (self.kernel)(&mut out, inputs).unwrap();
-        let errors = out.into_iter().zip(inputs).map(|(found, &input)| {
-            let (x, plain) = (input.to_f64(), (self.plain)(input.to_f64()));
-            let truth = if T::IS_F32 || !x.is_finite() || !plain.is_finite() {
-                (wide(plain), 0)
-            } else {
-                (self.precise)(x)
-            };
-            (ulp_error(found, truth), input)
-        });
+        let errors = out.into_iter().zip(inputs).map(|(found, &x)| (error(found, x.to_f64()), x));
         errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+    }
+
+    fn is_in_tail(&self, x: f64) -> bool {
+        x < self.tail && x.is_finite()
+    }
+
+    /// The largest error in ULP, outside the tail.
+    fn worst(&self, inputs: &[T]) -> (f64, T) {
+        self.worst_by(inputs, |found, x| {
+            if self.is_in_tail(x) { 0.0 } else { ulp_error(found, self.truth(x)) }
+        })
+    }
+
+    fn assert_tail_within_epsilon(&self, inputs: &[T]) {
+        let (error, input) = self.worst_by(inputs, |found, x| {
+            if !self.is_in_tail(x) {
+                return 0.0;
+            }
+            (wide(found.to_f64()) - exact::unscale(self.truth(x))).0.abs() / T::EPSILON.to_f64()
+        });
+        std::println!(
+            "the tail of {} on {}: {error:.3} EPSILON at {input:?}",
+            self.name,
+            backend()
+        );
+        assert!(error <= 1.0);
     }
 
     fn assert_within_bound(&self, (error, input): (f64, T)) {
@@ -130,6 +177,15 @@ fn sampled_errors_are_within_bounds<T: Real>() {
         .for_each(|function| function.assert_within_bound(function.worst(&inputs)));
 }
 
+fn fading_tails_are_within_epsilon<T: Real>() {
+    assert_tails_within_epsilon(&samples::<T>(4_000));
+}
+
+fn assert_tails_within_epsilon<T: Real>(inputs: &[T]) {
+    let fading = functions().into_iter().filter(|function| function.tail.is_finite());
+    fading.for_each(|function| function.assert_tail_within_epsilon(inputs));
+}
+
 fn the_power_is_within_2_ulp<T: Real>() {
     let inputs: Vec<T> =
         samples::<T>(1_000).into_iter().filter(|x| x.is_finite() && *x != T::ZERO).collect();
@@ -159,6 +215,7 @@ fn known_values_are_right<T: Real>() {
     assert!((at(math::sigmoid_in_place, -18.25) / 1.186e-8 - 1.0).abs() < 1e-3);
     assert_eq!(at(math::softplus_in_place, 100.0), 100.0);
     assert!(at(math::tanh_in_place, -0.0).is_sign_negative());
+    assert!(at(math::elu_in_place, -0.0).is_sign_negative());
 
     let mut grad = [T::ONE];
     math::sigmoid_backward_in_place(&mut grad, &[T::of(at(math::sigmoid_in_place, -90.0))])
@@ -167,10 +224,13 @@ fn known_values_are_right<T: Real>() {
 }
 
 #[test]
-#[ignore = "takes half an hour: cargo test --release -- --ignored --nocapture every_"]
+#[ignore = "takes an hour: cargo test --release -- --ignored --nocapture every_"]
 fn every_f32_is_within_bounds() {
     const BLOCK: u32 = 1 << 16;
     on_every_backend(|| {
+        // Every input from −1 to −16, past which the tails are far below `EPSILON`.
+        let tail = (-1.0_f32).to_bits()..(-16.0_f32).to_bits();
+        assert_tails_within_epsilon(&tail.map(f32::from_bits).collect::<Vec<_>>());
         for function in functions::<f32>() {
             let block = |index: u32| {
                 (0..BLOCK).map(|low| f32::from_bits(index * BLOCK + low)).collect::<Vec<_>>()
@@ -188,6 +248,7 @@ fn every_f32_is_within_bounds() {
 fn many_f64_are_within_bounds() {
     let inputs = samples::<f64>(2_000_000);
     on_every_backend(|| {
+        assert_tails_within_epsilon(&inputs);
         functions()
             .iter()
             .for_each(|function| function.assert_within_bound(function.worst(&inputs)))

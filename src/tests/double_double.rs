@@ -10,6 +10,7 @@ pub(super) struct Wide(pub(super) f64, pub(super) f64);
 pub(super) type Scaled = (Wide, i32);
 
 const LN_2: Wide = Wide(core::f64::consts::LN_2, 2.319_046_813_846_299_6e-17);
+const ROOT_TWO_OVER_PI: Wide = Wide(0.7978845608028654, -4.98465440455546e-17);
 const ONE: Wide = Wide(1.0, 0.0);
 
 pub(super) fn wide(x: f64) -> Wide {
@@ -53,7 +54,7 @@ impl Div for Wide {
     }
 }
 
-fn unscale((x, exponent): Scaled) -> Wide {
+pub(super) fn unscale((x, exponent): Scaled) -> Wide {
     Wide(libm::scalbn(x.0, exponent), libm::scalbn(x.1, exponent))
 }
 
@@ -105,4 +106,39 @@ pub(super) fn tanh(x: f64) -> Scaled {
 
 pub(super) fn softplus(x: f64) -> Scaled {
     if x < -80.0 { exp(x) } else { (wide(x.max(0.0)) + ln_1p(unscale(exp(-x.abs()))), 0) }
+}
+
+pub(super) fn elu(x: f64) -> Scaled {
+    (if x > -1e-30 { wide(x) } else { exp_m1(x) }, 0)
+}
+
+/// `x·gate`, which keeps its precision for a subnormal `x`.
+fn gated(x: f64, (gate, scale): Scaled) -> Scaled {
+    let (fraction, exponent) = libm::frexp(x);
+    (wide(fraction) * gate, scale + exponent)
+}
+
+pub(super) fn silu(x: f64) -> Scaled {
+    gated(x, sigmoid(x))
+}
+
+/// By the series `Φ(x) = ½ + Φ′(x)·(x + x³/3 + x⁵/(3·5) + …)`, which cancels far below 0.
+pub(super) fn gelu(x: f64) -> Scaled {
+    if x.abs() > 10.0 {
+        return (wide(x.max(0.0)), 0);
+    }
+    let (square, mut term, mut sum, mut odd) = (wide(x) * wide(x), wide(x), wide(x), 1.0);
+    while term.0.abs() > 1e-30 * sum.0.abs() {
+        odd += 2.0;
+        term = term * square / wide(odd);
+        sum = sum + term;
+    }
+    let bell = unscale(exp_wide(square * wide(-0.5)));
+    gated(x, (wide(0.5) * (ONE + ROOT_TWO_OVER_PI * bell * sum), 0))
+}
+
+pub(super) fn gelu_tanh(x: f64) -> Scaled {
+    let near = wide(x.clamp(-15.0, 15.0));
+    let u = ROOT_TWO_OVER_PI * (near + wide(44_715.0) / wide(1e6) * near * near * near);
+    gated(x.max(-15.0), (ONE / (ONE + unscale(exp_wide(u * wide(-2.0)))), 0))
 }

@@ -1,5 +1,7 @@
 //! Element-wise kernels at every length and alignment, with special values among their inputs.
 
+use core::f64::consts::{FRAC_2_PI, TAU};
+
 use super::support::*;
 use crate::reward::{Terminal, pbrs};
 use crate::{math, priority, returns, weights};
@@ -7,6 +9,7 @@ use crate::{math, priority, returns, weights};
 test_everywhere!(
     functions_match_std,
     backward_kernels_match_their_formulas,
+    leaky_relu_matches_its_formula,
     blends_match_their_formulas,
     rewards_and_priorities_match_their_formulas,
     blends_are_exact_where_promised,
@@ -63,10 +66,6 @@ fn check<T: Real, const N: usize>(
     }
 }
 
-fn sigmoid(x: f64) -> f64 {
-    1.0 / (1.0 + (-x).exp())
-}
-
 fn functions_match_std<T: Real>() {
     type Pair<T> = (fn(&mut [T], &[T]) -> Result<(), Error>, fn(&mut [T]));
     let both = |(kernel, in_place): Pair<T>, reference: fn(f64) -> f64| {
@@ -83,6 +82,10 @@ fn functions_match_std<T: Real>() {
     both((math::sigmoid, math::sigmoid_in_place), sigmoid);
     both((math::tanh, math::tanh_in_place), f64::tanh);
     both((math::softplus, math::softplus_in_place), |x| x.exp().ln_1p());
+    both((math::elu, math::elu_in_place), elu);
+    both((math::silu, math::silu_in_place), |x| x * sigmoid(x));
+    both((math::gelu, math::gelu_in_place), |x| x * phi(x));
+    both((math::gelu_tanh, math::gelu_tanh_in_place), |x| 0.5 * x * (1.0 + gelu_angle(x).tanh()));
 }
 
 fn a_nan_hides_no_neighbour_from_a_range_check<T: Real>() {
@@ -119,6 +122,38 @@ fn backward_kernels_match_their_formulas<T: Real>() {
     both((math::sigmoid_backward, math::sigmoid_backward_in_place), |grad, y| grad * y * (1.0 - y));
     both((math::tanh_backward, math::tanh_backward_in_place), |grad, y| grad * (1.0 - y * y));
     both((math::softplus_backward, math::softplus_backward_in_place), |grad, x| grad * sigmoid(x));
+    both((math::elu_backward, math::elu_backward_in_place), |grad, y| {
+        if y <= 0.0 { grad * (y + 1.0) } else { grad }
+    });
+    both((math::silu_backward, math::silu_backward_in_place), |grad, x| {
+        // As in PyTorch, the gate is 0 once `exp` overflows in `T`.
+        let s = 1.0 / (1.0 + T::of((-x).exp()).to_f64());
+        grad * s * (1.0 + x * (1.0 - s))
+    });
+    both((math::gelu_backward, math::gelu_backward_in_place), |grad, x| {
+        grad * (phi(x) + x * (-0.5 * x * x).exp() / TAU.sqrt())
+    });
+    both((math::gelu_tanh_backward, math::gelu_tanh_backward_in_place), |grad, x| {
+        let (u, rate) = (gelu_angle(x), FRAC_2_PI.sqrt() * (1.0 + 0.134145 * x * x));
+        grad * (sigmoid(2.0 * u) + 0.5 * x * rate / u.cosh().powi(2))
+    });
+}
+
+fn leaky_relu_matches_its_formula<T: Real>() {
+    for slope in [0.0, 0.25, 1.0] {
+        let (leak, slope) =
+            (|value, side| if side > 0.0 { value } else { value * slope }, T::of(slope));
+        check(|out, [x]| math::leaky_relu(out, x, slope), |_, [x]| leak(x, x));
+        check(|x, []| math::leaky_relu_in_place(x, slope), |x, []| leak(x, x));
+        check(
+            |out, [grad, y]| math::leaky_relu_backward(out, grad, y, slope),
+            |_, [grad, y]| leak(grad, y),
+        );
+        check(
+            |grad, [y]| math::leaky_relu_backward_in_place(grad, y, slope),
+            |grad, [y]| leak(grad, y),
+        );
+    }
 }
 
 fn blends_match_their_formulas<T: Real>() {
@@ -255,6 +290,16 @@ fn bad_arguments_are_refused<T: Real>() {
         assert_refused("epsilon", 2, |out| priority::proportional(out, two, bad, half));
         assert_refused("alpha", 2, |out| priority::lap(out, two, bad));
     }
+    for bad in [-0.1, 1.01, NAN].map(T::of) {
+        assert_refused("slope", 2, |out| math::leaky_relu(out, two, bad));
+        assert_refused("slope", 2, |out| math::leaky_relu_in_place(out, bad));
+        assert_refused("slope", 2, |out| math::leaky_relu_backward(out, two, two, bad));
+        assert_refused("slope", 2, |out| math::leaky_relu_backward_in_place(out, two, bad));
+    }
+    assert_refused("out", 2, |out| math::leaky_relu(out, three, half));
+    assert_refused("out", 2, |out| math::leaky_relu_backward(out, three, three, half));
+    assert_refused("y", 2, |out| math::leaky_relu_backward(out, two, three, half));
+    assert_refused("y", 2, |out| math::leaky_relu_backward_in_place(out, three, half));
     assert_refused("tau", 2, |out| weights::polyak(out, two, T::of(1.01)));
     assert_refused("source", 2, |out| weights::polyak(out, three, T::ONE));
     assert_refused("vectors", 2, |out: &mut [T]| weights::average(out, &[]));

@@ -38,11 +38,16 @@ pub(super) fn output<R>(
 fn of_math_functions() {
     type Forward = fn(&mut [f64], &[f64]) -> Result<(), Error>;
     type Backward = fn(&mut [f64], &[f64], &[f64]) -> Result<(), Error>;
-    let from_output: [(Forward, Backward); 6] = [
+    let from_output: [(Forward, Backward); 8] = [
         (math::exp, math::exp_backward),
         (math::relu, math::relu_backward),
         (math::sigmoid, math::sigmoid_backward),
         (math::tanh, math::tanh_backward),
+        (math::elu, math::elu_backward),
+        (
+            |out, x| math::leaky_relu(out, x, 0.1),
+            |out, grad, y| math::leaky_relu_backward(out, grad, y, 0.1),
+        ),
         (|out, x| math::softmax(out, x, 7), |out, grad, y| math::softmax_backward(out, grad, y, 7)),
         (
             |out, x| math::log_softmax(out, x, 7),
@@ -59,9 +64,28 @@ fn of_math_functions() {
             check(forward, backward, &x, &output(21, |out| forward(out, &x)));
         }
         check(math::softplus, math::softplus_backward, &x, &x);
+        check(math::silu, math::silu_backward, &x, &x);
+        check(math::gelu, math::gelu_backward, &x, &x);
+        check(math::gelu_tanh, math::gelu_tanh_backward, &x, &x);
         let positive: Vec<f64> = x.iter().map(|x| x.abs() + 0.1).collect();
         check(math::ln, math::ln_backward, &positive, &positive);
     });
+}
+
+#[test]
+fn of_activations() {
+    use Activation::*;
+    let (x, grad) = (uniform(21, 3.0, &mut rng(7)), uniform(21, 1.0, &mut rng(8)));
+    for activation in [Identity, Relu, Tanh, Sigmoid, Elu, Silu, Gelu, GeluTanh, LeakyRelu(0.1)] {
+        let apply = |x: &[f64]| {
+            let mut y = x.to_vec();
+            activation.apply(&mut y);
+            y
+        };
+        let (y, mut found) = (apply(&x), grad.clone());
+        activation.backward(&mut found, if activation.keeps_input() { &x } else { &y }).unwrap();
+        assert_gradient(&found, &x, |x| dot(&grad, &apply(x)));
+    }
 }
 
 #[test]

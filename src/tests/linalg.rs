@@ -6,6 +6,7 @@ use crate::linalg::{Activation, Dense};
 test_everywhere!(
     small_shapes_match_loops,
     large_shapes_match_loops,
+    a_batch_in_parts_gives_the_weights_the_same_bits,
     special_values_stay_in_their_row,
     bad_arguments_are_refused
 );
@@ -13,11 +14,13 @@ test_everywhere!(
 type Functions = (Activation, fn(f64) -> f64, fn(f64) -> f64);
 
 /// Each activation, and its slope in terms of its output.
-const ACTIVATIONS: [Functions; 4] = [
+const ACTIVATIONS: [Functions; 6] = [
     (Activation::Relu, |x| x.max(0.0), |y| f64::from(y > 0.0)),
     (Activation::Identity, |x| x, |_| 1.0),
     (Activation::Tanh, f64::tanh, |y| 1.0 - y * y),
-    (Activation::Sigmoid, |x| 1.0 / (1.0 + (-x).exp()), |y| y * (1.0 - y)),
+    (Activation::Sigmoid, sigmoid, |y| y * (1.0 - y)),
+    (Activation::Elu, elu, |y| y.min(0.0) + 1.0),
+    (Activation::LeakyRelu(0.25), |x| x.max(0.25 * x), |y| if y > 0.0 { 1.0 } else { 0.25 }),
 ];
 
 fn table(rows: usize, columns: usize, cell: impl Fn(usize, usize) -> f64) -> Vec<f64> {
@@ -25,7 +28,7 @@ fn table(rows: usize, columns: usize, cell: impl Fn(usize, usize) -> f64) -> Vec
 }
 
 fn check<T: Real>([batch, inputs, outputs]: [usize; 3], rng: &mut Random) {
-    let (activation, function, slope) = ACTIVATIONS[rng.random_range(0..6) % 4];
+    let (activation, function, slope) = ACTIVATIONS[rng.random_range(0..8) % 6];
     let mut buffer =
         |len| Guarded::new(&uniform::<T>(len, 1.0, rng), PLACES[rng.random_range(0..4)]);
     let lens = [outputs * inputs, outputs, batch * inputs, batch * outputs];
@@ -50,6 +53,18 @@ fn check<T: Real>([batch, inputs, outputs]: [usize; 3], rng: &mut Random) {
     let by_bias = |_, o| (0..batch).map(|row| d[row * outputs + o]).sum();
     assert_close(&weights_grad, &table(outputs, inputs, by_weight), 4.0 + batch as f64 / 2.0);
     assert_close(&bias_grad, &table(1, outputs, by_bias), 4.0 + batch as f64 / 2.0);
+
+    // Adding to other values shows a tile that overlaps its neighbour, or that overwrites.
+    weights_grad.copy_from_slice(&weights);
+    bias_grad.copy_from_slice(&bias);
+    layer.add_parameter_gradient(&mut weights_grad, &mut bias_grad, &delta, &input).unwrap();
+    let added = table(outputs, inputs, |o, i| w[o * inputs + i] + by_weight(o, i));
+    assert_close(&weights_grad, &added, 4.0 + batch as f64 / 2.0);
+    assert_close(
+        &bias_grad,
+        &table(1, outputs, |row, o| b[o] + by_bias(row, o)),
+        4.0 + batch as f64 / 2.0,
+    );
 
     let by_input =
         |row, i| (0..outputs).map(|o| d[row * outputs + o] * w[o * inputs + i]).sum::<f64>();
@@ -99,6 +114,22 @@ fn large_shapes_match_loops<T: Real>() {
     shapes.into_iter().for_each(|shape| check::<T>(shape, &mut rng(6)));
 }
 
+fn a_batch_in_parts_gives_the_weights_the_same_bits<T: Real>() {
+    for [batch, inputs, outputs] in [[40, 3, 64], [40, 67, 35], [9, 20, 1]] {
+        let [weights, bias, input, delta] =
+            [outputs * inputs, outputs, batch * inputs, batch * outputs]
+                .map(|len| uniform::<T>(len, 1.0, &mut rng(len as u64)));
+        let layer = Dense::new(&weights, &bias).unwrap();
+        let (mut whole, mut parts, mut by_bias) =
+            (weights.clone(), vec![T::ZERO; weights.len()], bias.clone());
+        layer.parameter_gradient(&mut whole, &mut by_bias, &delta, &input).unwrap();
+        for (delta, input) in delta.chunks(7 * outputs).zip(input.chunks(7 * inputs)) {
+            layer.add_parameter_gradient(&mut parts, &mut by_bias, delta, input).unwrap();
+        }
+        assert_eq!(bits(&parts), bits(&whole));
+    }
+}
+
 fn special_values_stay_in_their_row<T: Real>() {
     for [batch, inputs, outputs] in [[2, 3, 2], [9, 11, 1], [9, 11, 20]] {
         let (weights, bias) = (vec![T::ONE; inputs * outputs], vec![T::ZERO; outputs]);
@@ -135,4 +166,27 @@ fn bad_arguments_are_refused<T: Real>() {
         layer.parameter_gradient(out, &mut [T::ONE; 2], &ones[..2], &ones[..6])
     });
     assert_refused("y", 2, |out| Activation::Identity.backward(out, &ones));
+    assert_refused("input", 6, |out| {
+        layer.add_parameter_gradient(out, &mut [T::ONE; 2], &ones[..2], &ones[..6])
+    });
+    for leaky in [-0.1, 1.5, f32::NAN].map(Activation::LeakyRelu) {
+        assert_refused("slope", 2, |out| layer.forward(out, &ones[..3], leaky));
+        assert_refused("slope", 3, |out| layer.delta_below(out, &ones[..2], &ones[..3], leaky));
+        assert_refused("slope", 2, |out| leaky.backward(out, &ones[..2]));
+    }
+    for activation in [Activation::Silu, Activation::Gelu, Activation::GeluTanh] {
+        let mut out = [T::ZERO; 3];
+        let refusal = layer.delta_below(&mut out, &ones[..2], &ones[..3], activation);
+        assert!(matches!(refusal, Err(Error::Unsuitable { argument: "activation", .. })));
+        assert_eq!(out, [T::ZERO; 3]);
+    }
+}
+
+#[test]
+fn an_activation_equals_only_itself() {
+    use Activation::*;
+    let all = [Identity, Relu, Gelu, GeluTanh, LeakyRelu(0.1), LeakyRelu(0.2), LeakyRelu(f32::NAN)];
+    for (i, a) in all.iter().enumerate() {
+        all.iter().enumerate().for_each(|(j, b)| assert_eq!(a == b, i == j));
+    }
 }

@@ -13,7 +13,9 @@ fn results<T: Real>() -> Vec<u64> {
     type Kernel<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
     let power: Kernel<T> = |out, x| priority::lap(out, x, T::of(0.4));
     let softmax: Kernel<T> = |out, x| math::softmax(out, x, 11);
-    for kernel in [math::exp, math::ln, math::sigmoid, math::tanh, math::softplus, power, softmax] {
+    let activations =
+        [math::sigmoid, math::tanh, math::softplus, math::elu, math::silu, math::gelu];
+    for kernel in [math::exp, math::ln, power, softmax].into_iter().chain(activations) {
         kernel(&mut out, &x).unwrap();
         all.extend(bits(&out));
     }
@@ -46,6 +48,7 @@ fn results<T: Real>() -> Vec<u64> {
         layer.forward(&mut y, input, Activation::Relu).unwrap();
         layer.delta_below(&mut by_input, delta, input, Activation::Relu).unwrap();
         layer.parameter_gradient(&mut by_weights, &mut by_bias, delta, input).unwrap();
+        layer.add_parameter_gradient(&mut by_weights, &mut by_bias, delta, input).unwrap();
         all.extend(bits(&[y, by_input, by_weights, by_bias].concat()));
     }
     all

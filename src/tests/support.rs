@@ -91,3 +91,21 @@ pub(super) fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+pub(super) fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+pub(super) fn elu(x: f64) -> f64 {
+    if x > 0.0 { x } else { x.exp_m1() }
+}
+
+/// The standard normal distribution function.
+pub(super) fn phi(x: f64) -> f64 {
+    0.5 * libm::erfc(-x * core::f64::consts::FRAC_1_SQRT_2)
+}
+
+/// The argument of `tanh` in GELU's approximation.
+pub(super) fn gelu_angle(x: f64) -> f64 {
+    core::f64::consts::FRAC_2_PI.sqrt() * (x + 0.044715 * x * x * x)
+}

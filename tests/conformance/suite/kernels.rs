@@ -38,11 +38,17 @@ pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
     type Forward<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
     type Backward<T> = fn(&mut [T], &[T], &[T]) -> Result<(), Error>;
     let ([x, grad, _], [y, out]) = buffers::<T>(&mut arena)?;
-    let from_output: [(Forward<T>, Backward<T>, _); 6] = [
+    let from_output: [(Forward<T>, Backward<T>, _); 8] = [
         (math::exp, math::exp_backward, [EXP, EXP_BACKWARD]),
         (math::relu, math::relu_backward, [RELU, RELU_BACKWARD]),
         (math::sigmoid, math::sigmoid_backward, [SIGMOID, SIGMOID_BACKWARD]),
         (math::tanh, math::tanh_backward, [TANH, TANH_BACKWARD]),
+        (math::elu, math::elu_backward, [ELU, ELU_BACKWARD]),
+        (
+            |out, x| math::leaky_relu(out, x, T::from_f64(0.25)),
+            |out, grad, y| math::leaky_relu_backward(out, grad, y, T::from_f64(0.25)),
+            [LEAKY_RELU, LEAKY_RELU_BACKWARD],
+        ),
         (
             |out, x| math::softmax(out, x, 7),
             |out, grad, y| math::softmax_backward(out, grad, y, 7),
@@ -58,8 +64,16 @@ pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
         expect_output(y, values, |y| forward(y, x))?;
         expect_output(out, slopes, |out| backward(out, grad, y))?;
     }
-    expect_output(out, SOFTPLUS, |out| math::softplus(out, x))?;
-    expect_output(out, SOFTPLUS_BACKWARD, |out| math::softplus_backward(out, grad, x))?;
+    let from_input: [(Forward<T>, Backward<T>, _); 4] = [
+        (math::softplus, math::softplus_backward, [SOFTPLUS, SOFTPLUS_BACKWARD]),
+        (math::silu, math::silu_backward, [SILU, SILU_BACKWARD]),
+        (math::gelu, math::gelu_backward, [GELU, GELU_BACKWARD]),
+        (math::gelu_tanh, math::gelu_tanh_backward, [GELU_TANH, GELU_TANH_BACKWARD]),
+    ];
+    for (forward, backward, [values, slopes]) in from_input {
+        expect_output(out, values, |out| forward(out, x))?;
+        expect_output(out, slopes, |out| backward(out, grad, x))?;
+    }
     priority::proportional(y, x, T::from_f64(0.125), T::one())?;
     expect_output(out, LN, |out| math::ln(out, y))?;
     expect_output(out, LN_BACKWARD, |out| math::ln_backward(out, grad, y))

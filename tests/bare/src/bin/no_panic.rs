@@ -78,6 +78,36 @@ fn slice_kernels<T: Real>() {
         math::softplus_backward_in_place::<T>
     );
     keep!(
+        math::elu::<T>,
+        math::elu_in_place::<T>,
+        math::elu_backward::<T>,
+        math::elu_backward_in_place::<T>
+    );
+    keep!(
+        math::silu::<T>,
+        math::silu_in_place::<T>,
+        math::silu_backward::<T>,
+        math::silu_backward_in_place::<T>
+    );
+    keep!(
+        math::gelu::<T>,
+        math::gelu_in_place::<T>,
+        math::gelu_backward::<T>,
+        math::gelu_backward_in_place::<T>
+    );
+    keep!(
+        math::gelu_tanh::<T>,
+        math::gelu_tanh_in_place::<T>,
+        math::gelu_tanh_backward::<T>,
+        math::gelu_tanh_backward_in_place::<T>
+    );
+    keep!(
+        math::leaky_relu::<T>,
+        math::leaky_relu_in_place::<T>,
+        math::leaky_relu_backward::<T>,
+        math::leaky_relu_backward_in_place::<T>
+    );
+    keep!(
         math::softmax::<T>,
         math::log_softmax::<T>,
         math::softmax_backward::<T>,
@@ -107,6 +137,7 @@ fn slice_kernels<T: Real>() {
         Dense::<T>::new,
         Dense::<T>::forward,
         Dense::<T>::parameter_gradient,
+        Dense::<T>::add_parameter_gradient,
         Dense::<T>::input_gradient,
         Dense::<T>::delta_below
     );
