@@ -3,6 +3,7 @@
 use core::fmt;
 
 use crate::Real;
+use crate::target::CODE_IS_CHEAP;
 
 /// Why a call was refused. Unless a function says otherwise, it has then written nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -164,7 +165,7 @@ impl Domain {
     #[inline]
     pub(crate) fn check_all<T: Real>(self, argument: &'static str, all: &[T]) -> Result<(), Error> {
         // A loop that never leaves early is one that the compiler can vectorise.
-        if cfg!(target_pointer_width = "64")
+        if CODE_IS_CHEAP
             && all.len() >= 16
             && all.iter().fold(true, |sound, &value| sound & self.contains(value))
         {

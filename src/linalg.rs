@@ -6,6 +6,7 @@ use core::mem::discriminant;
 
 use crate::error::{check_at_least, check_len, count_rows, require};
 use crate::simd::{self, ColumnSums, Finish, Form, Matrix, formula};
+use crate::target::inline_if_code_is_cheap;
 use crate::{Domain, Error, Real, math};
 
 /// The function applied to a layer's outputs. Each is the kernel of that name in [`math`].
@@ -179,16 +180,17 @@ impl<'a, T: Real> Dense<'a, T> {
         Ok(())
     }
 
-    /// The gradients of the weights and the bias, summed over the batch.
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub fn parameter_gradient(
-        &self,
-        weights_grad: &mut [T],
-        bias_grad: &mut [T],
-        delta: &[T],
-        input: &[T],
-    ) -> Result<(), Error> {
-        self.sum_over_batch::<false>(weights_grad, bias_grad, delta, input)
+    inline_if_code_is_cheap! {
+        /// The gradients of the weights and the bias, summed over the batch.
+        pub fn parameter_gradient(
+            &self,
+            weights_grad: &mut [T],
+            bias_grad: &mut [T],
+            delta: &[T],
+            input: &[T],
+        ) -> Result<(), Error> {
+            self.sum_over_batch::<false>(weights_grad, bias_grad, delta, input)
+        }
     }
 
     /// Adds this batch's [`parameter_gradient`](Self::parameter_gradient) to what the slices hold.
@@ -231,40 +233,42 @@ impl<'a, T: Real> Dense<'a, T> {
         self.pull_back(out, delta, Finish::Plain)
     }
 
-    /// The `delta` of the layer below, whose `activation` produced this layer's `input`.
-    ///
-    /// An activation that [`keeps_input`](Activation::keeps_input) is refused. For those, call
-    /// [`input_gradient`](Self::input_gradient) and then [`Activation::backward`].
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub fn delta_below(
-        &self,
-        out: &mut [T],
-        delta: &[T],
-        input: &[T],
-        activation: Activation,
-    ) -> Result<(), Error> {
-        check_len("input", input, out.len())?;
-        if activation == Activation::Relu {
-            return self.pull_back(out, delta, Finish::Gate(input));
+    inline_if_code_is_cheap! {
+        /// The `delta` of the layer below, whose `activation` produced this layer's `input`.
+        ///
+        /// An activation that [`keeps_input`](Activation::keeps_input) is refused. For those, call
+        /// [`input_gradient`](Self::input_gradient) and then [`Activation::backward`].
+        pub fn delta_below(
+            &self,
+            out: &mut [T],
+            delta: &[T],
+            input: &[T],
+            activation: Activation,
+        ) -> Result<(), Error> {
+            check_len("input", input, out.len())?;
+            if activation == Activation::Relu {
+                return self.pull_back(out, delta, Finish::Gate(input));
+            }
+            activation.check()?;
+            require(
+                !activation.keeps_input(),
+                "activation",
+                "its gradient needs its own input; call input_gradient, then Activation::backward",
+            )?;
+            self.input_gradient(out, delta)?;
+            activation.backward(out, input)
         }
-        activation.check()?;
-        require(
-            !activation.keeps_input(),
-            "activation",
-            "its gradient needs its own input; call input_gradient, then Activation::backward",
-        )?;
-        self.input_gradient(out, delta)?;
-        activation.backward(out, input)
     }
 
-    #[cfg_attr(target_pointer_width = "64", inline(always))]
-    fn pull_back(&self, out: &mut [T], delta: &[T], finish: Finish<'_, T>) -> Result<(), Error> {
-        simd::multiply(
-            out,
-            Form::AB,
-            Matrix::with_columns("delta", delta, self.outputs())?,
-            self.weights,
-            finish,
-        )
+    inline_if_code_is_cheap! {
+        fn pull_back(&self, out: &mut [T], delta: &[T], finish: Finish<'_, T>) -> Result<(), Error> {
+            simd::multiply(
+                out,
+                Form::AB,
+                Matrix::with_columns("delta", delta, self.outputs())?,
+                self.weights,
+                finish,
+            )
+        }
     }
 }

@@ -4,11 +4,7 @@
 
 use crate::Error;
 use crate::error::check_at_least;
-
-/// Regions start at a multiple of this many values, so that no vector load straddles a cache line.
-/// A microcontroller has neither.
-const ALIGNMENT: usize =
-    if cfg!(all(target_os = "none", target_pointer_width = "32")) { 1 } else { 16 };
+use crate::target::ALIGNMENT;
 
 #[inline]
 pub(crate) const fn area(rows: usize, columns: usize) -> usize {

@@ -49,7 +49,7 @@ fn raise<T: Real>(
     Ok(())
 }
 
-/// The same, over the errors themselves. α must not be negative.
+/// Turns each error δ into `max(|δ| + offset, floor)^α`. α must not be negative.
 pub(crate) fn raise_in_place<T: Real>(td_errors: &mut [T], offset: T, floor: T, alpha: T) {
     simd::sweep(
         [&mut *td_errors],

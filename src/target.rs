@@ -1,7 +1,74 @@
-//! Facts about the chip that a build is for.
+//! Facts about the chip that a build is for, under the names of what they decide.
+//!
+//! Only `simd::arch` also asks for the target, to choose the instructions that it compiles.
 
 /// A 32-bit chip with no operating system.
 const IS_MICROCONTROLLER: bool = cfg!(all(target_os = "none", target_pointer_width = "32"));
 
 /// Whether long formulas should call one copy of a function, where others would inline it.
 pub(crate) const FLASH_IS_DEAR: bool = IS_MICROCONTROLLER;
+
+/// Whether a second copy of a loop is worth a few percent of speed. It is not in a chip's flash, nor
+/// in a WebAssembly module, which is downloaded.
+pub(crate) const CODE_IS_CHEAP: bool = cfg!(target_pointer_width = "64");
+
+/// Whether an engine compiles the code again, with few registers to give.
+pub(crate) const IS_WASM: bool = cfg!(target_family = "wasm");
+
+/// Whether the compiler works out each row's address from that of the row before, in a slow chain.
+pub(crate) const CHAINS_ADDRESSES: bool = cfg!(target_arch = "x86_64");
+
+/// Regions of memory start at a multiple of this many values, so that no vector load straddles a
+/// cache line. A microcontroller has neither vectors nor a cache.
+pub(crate) const ALIGNMENT: usize = if IS_MICROCONTROLLER { 1 } else { 16 };
+
+/// A type that starts on a cache line. On 32-bit targets, where memory is short, it asks for nothing.
+#[cfg_attr(target_pointer_width = "64", repr(align(64)))]
+pub(crate) struct LineAligned;
+
+/// The first type or value where arithmetic is an instruction, and the second where it is a call.
+#[cfg(not(all(target_arch = "arm", target_abi = "eabi", target_os = "none")))]
+macro_rules! if_fpu {
+    ({ $($with:tt)+ } else { $($without:tt)+ }) => { $($with)+ };
+}
+#[cfg(all(target_arch = "arm", target_abi = "eabi", target_os = "none"))]
+macro_rules! if_fpu {
+    ({ $($with:tt)+ } else { $($without:tt)+ }) => { $($without)+ };
+}
+pub(crate) use if_fpu;
+
+/// Without an FPU, unrolling would only take flash.
+pub(crate) const HAS_FPU: bool = if_fpu!({ true } else { false });
+
+/// Whether there is a 32-bit Arm FPU. It has a square root, and loads of several registers, that the
+/// compiler does not use.
+pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
+
+/// Compiles a statement only if [`HAS_ARM_FPU`], since other targets would refuse its assembly.
+macro_rules! on_arm_fpu {
+    ($statement:expr) => {
+        #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
+        $statement;
+    };
+}
+pub(crate) use on_arm_fpu;
+
+/// Always inlines a function if [`CODE_IS_CHEAP`], so that its arguments stay in registers.
+macro_rules! inline_if_code_is_cheap {
+    ($function:item) => {
+        #[cfg_attr(target_pointer_width = "64", inline(always))]
+        #[cfg_attr(not(target_pointer_width = "64"), inline)]
+        $function
+    };
+}
+pub(crate) use inline_if_code_is_cheap;
+
+/// Always inlines a function, unless [`IS_WASM`]: there it would take registers from its caller's loop.
+macro_rules! inline_except_in_wasm {
+    ($function:item) => {
+        #[cfg_attr(target_family = "wasm", inline(never))]
+        #[cfg_attr(not(target_family = "wasm"), inline(always))]
+        $function
+    };
+}
+pub(crate) use inline_except_in_wasm;

@@ -1,11 +1,11 @@
 //! `exp` and `sigmoid` for a backend that has a table of `2^(k/8)` in a register. The table leaves an
 //! eighth of the range to the polynomial, which then needs half the terms.
 
-use super::exponential::{exp_reach, normal_reach, reduce_by, rounder};
+use super::reduction::{exp_reach, normal_reach, reduce_by, rounder};
 use crate::real::Float;
 use crate::simd::{Lanes, polynomial};
 
-/// `n + rounder / 8` and `r`, where `x = n·ln 2 + r` and `n` is a multiple of ⅛.
+/// Cody–Waite reduction with an `n` that is a multiple of ⅛. It gives `n + rounder / 8`, and `r`.
 #[inline(always)]
 fn reduce<V: Lanes>(x: V) -> (V, V) {
     reduce_by(x, rounder::<V>() * V::constant(0.125))

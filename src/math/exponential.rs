@@ -3,50 +3,15 @@
 //! Where a function has a short way and a careful way, both give the same bits for any input that
 //! the short way accepts. A lane's result therefore never depends on its neighbours.
 
-use core::f64::consts::{LN_2, LOG2_E};
+use core::f64::consts::LN_2;
 
 use super::eighths;
+use super::reduction::{exp_reach, normal_reach, reduce_by, rounder};
 use crate::real::Float;
 use crate::simd::{Lanes, polynomial};
 use crate::target::FLASH_IS_DEAR;
 
-/// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
-#[inline(always)]
-pub(super) fn ln_2<V: Lanes>() -> (V, V) {
-    (
-        V::either(0.693115234375, 0.6931471806019545),
-        V::either(3.1946184945309415e-5, -4.2009150726810846e-11),
-    )
-}
-
-/// Adding this rounds a small number to an integer, which is left in the sum's lowest bits.
-#[inline(always)]
-pub(super) fn rounder<V: Lanes>() -> V {
-    V::constant((3_u64 << (V::Scalar::FRACTION_BITS - 1)) as f64)
-}
-
-/// Within ± this, `exp` is a normal number.
-#[inline(always)]
-pub(super) fn normal_reach<V: Lanes>() -> V {
-    V::either(87.0, 708.0)
-}
-
-/// Beyond ± this, `exp` is 0 or ∞.
-#[inline(always)]
-pub(super) fn exp_reach<V: Lanes>() -> V {
-    V::either(110.0, 750.0)
-}
-
-/// `n + rounder` and `r`, where `x = n·ln 2 + r` and `n` is the nearest number that the sum can hold.
-#[inline(always)]
-pub(super) fn reduce_by<V: Lanes>(x: V, rounder: V) -> (V, V) {
-    let (high, low) = ln_2::<V>();
-    let rounded = x.mul_add(V::constant(LOG2_E), rounder);
-    let n = rounded - rounder;
-    (rounded, n.mul_add(-low, n.mul_add(-high, x)))
-}
-
-/// The same for a whole `n`, so that `|r| ≤ ½·ln 2`.
+/// Cody–Waite reduction with a whole `n`, so that `|r| ≤ ½·ln 2`.
 #[inline(always)]
 fn reduce<V: Lanes>(x: V) -> (V, V) {
     reduce_by(x, rounder())
@@ -139,7 +104,7 @@ pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {
     if V::all(sum.abs().le(V::either(125.0, 1021.0))) {
         return scale_normal(exp_reduced(r), rounded);
     }
-    // Far beyond the range, `r` means nothing.
+    // Where the result is far into overflow or underflow, `r` is not small, and must not spoil it.
     scale(exp_reduced(r.at_least(V::constant(-0.5)).at_most(V::constant(0.5))), rounded)
 }
 
@@ -149,7 +114,7 @@ pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
     if x.none_beyond(reach) {
         return logistic(x);
     }
-    // So far down, `1 + exp(x)` is 1, and `exp(−x)` would overflow.
+    // Below `−reach`, `exp(−x)` would overflow. There `1 + exp(x)` rounds to 1, so the result is `exp(x)`.
     V::select(x.lt(-reach), exp(x), logistic(x.at_least(-reach).at_most(reach)))
 }
 

@@ -2,7 +2,8 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 
-use super::exponential::{exp, exp2_of_sum, ln_2, rounder};
+use super::exponential::{exp, exp2_of_sum};
+use super::reduction::{ln_2, rounder};
 use crate::Real;
 use crate::real::Float;
 use crate::simd::{Lanes, polynomial};
@@ -24,7 +25,7 @@ fn decompose_normal<V: Lanes>(x: V) -> (V, V) {
     (biased - (rounder::<V>() + bias), fraction.add_bits(V::from_bits(least)) - V::one())
 }
 
-/// The same for any positive finite `x`.
+/// [`decompose_normal`] for any positive finite `x`. A subnormal one is first scaled up by 2⁶⁰.
 #[inline(always)]
 fn decompose<V: Lanes>(x: V) -> (V, V) {
     let subnormal = x.lt(V::splat(Float::MIN_POSITIVE));
@@ -56,7 +57,7 @@ fn shortfall<V: Lanes>(f: V) -> V {
     s * series.mul_add(-z, f)
 }
 
-/// `ln(2ᵏ·(1 + f))`
+/// `ln(2ᵏ·(1 + f))`. The exact part of `k·ln 2` is added last, as in Cody–Waite reduction run backwards.
 #[inline(always)]
 fn compose<V: Lanes>((k, f): (V, V)) -> V {
     let (high, low) = ln_2::<V>();

@@ -1,6 +1,8 @@
 //! The optimal-transport imitation reward of ROT, OTR and TemporalOT.
 
-use super::{Options, Sinkhorn, Solution};
+use super::options::Options;
+use super::solution::Solution;
+use super::solver::Sinkhorn;
 use crate::error::{Domain, check_at_least, check_at_most, count_rows};
 use crate::memory::DebugUnwrap;
 use crate::{Error, Real, simd};

@@ -1,26 +1,21 @@
 //! The solver's outer loop: stages of falling ε, and the choice of what each pass does.
 
+use super::options::{DEFAULT_PASSES, Options};
+use super::pass::{BAND, scaling_range};
 use super::problem::{CostRange, Problem};
+use super::solution::Solution;
 use super::start::first_unit;
-use super::work::{Pass, State, Work};
-use super::{DEFAULT_PASSES, Options, Solution};
+use super::state::{Pass, State};
+use super::work::Work;
 use crate::error::{Domain, Number, check_at_least};
 use crate::math::lanewise::exp;
-use crate::memory::Rows;
-use crate::simd::{self, add_compensated, formula};
+use crate::simd::{self, formula};
 use crate::{Error, Real, memory};
 
 /// A warm start that has not converged in this many passes gives way to a cold one.
 const WARM_PASSES: u32 = 1_000;
 /// Above this error, textbook steps do better than Newton's.
 const NEWTON_BELOW: f64 = 0.1;
-/// The most rows that a column's sum adds up plainly.
-const BAND: usize = 128;
-
-/// How far `v / b` may move from 1 before it is absorbed into the potentials, as a logarithm and not.
-pub(super) fn scaling_range<T: Real>() -> (T, T) {
-    if T::IS_F32 { (T::of(13.8), T::of(1e6)) } else { (T::of(69.0), T::of(1e30)) }
-}
 
 impl<'a, T: Real> Work<'a, T> {
     pub(super) fn solve(
@@ -187,55 +182,6 @@ impl<'a, T: Real> Work<'a, T> {
             return Err(Error::Infeasible);
         }
         Ok(())
-    }
-
-    /// One pass: makes the rows meet `a`, and measures the columns.
-    fn evaluate(&mut self) {
-        memory::copy(self.probe, self.v);
-        self.scale_rows();
-        self.accept();
-    }
-
-    /// Finds the `u` that goes with `probe` as `v`, and then `Kᵀu`.
-    pub(super) fn scale_rows(&mut self) {
-        self.state.passes = self.state.passes.saturating_add(1);
-        let scaling = formula!(|[sum], a| [V::select(V::zero().lt(a), a / sum, a)]);
-        if self.a.len() <= BAND {
-            let results = [&mut *self.column_result, &mut *self.row_result];
-            return simd::round_trip(results, self.kernel, self.probe, (&*self.a,), scaling);
-        }
-        // Bands are joined by Kahan's summation. No search is using `p` or `r` now.
-        self.column_result.fill(T::ZERO);
-        self.r.fill(T::ZERO);
-        let bands = self.kernel.rows(BAND.saturating_mul(self.b.len())).zip(self.a.rows(BAND));
-        for ((band, a), u) in bands.zip(self.row_result.rows_mut(BAND)) {
-            simd::round_trip([self.p, u], band, self.probe, (a,), scaling);
-            simd::sweep(
-                [&mut *self.column_result, &mut *self.r],
-                (&*self.p,),
-                formula!(|[total, lost], sum| add_compensated(total, sum + lost).into()),
-            );
-        }
-    }
-
-    /// Takes what [`scale_rows`](Self::scale_rows) found as the plan.
-    pub(super) fn accept(&mut self) {
-        memory::copy(self.u, self.row_result);
-        memory::copy(self.v, self.probe);
-        memory::copy(self.inflow, self.column_result);
-        self.state.error = simd::sum(
-            (&*self.b, &*self.v, &*self.inflow),
-            formula!(|[sum], b, v, inflow| [sum + (b - v * inflow).abs()]),
-        );
-    }
-
-    /// Makes the columns meet `b`. One whose kernel has underflowed is raised a long way.
-    pub(super) fn step_plainly(&mut self) {
-        simd::map(
-            self.v,
-            (&*self.b, &*self.inflow),
-            formula!(|b, inflow| b / inflow.at_least(V::either(1e-30, 1e-200))),
-        );
     }
 
     fn is_out_of_range(&self) -> bool {

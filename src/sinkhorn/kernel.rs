@@ -108,11 +108,11 @@ impl<T: Real> Work<'_, T> {
     }
 }
 
-/// The two parts of `g + steps·unit`, or −∞ in a column whose weight `b` is 0.
+/// `g + steps·unit` as a high and a low part, by TwoSum. It is −∞ in a column whose weight `b` is 0.
 #[inline(always)]
 fn raised<V: Lanes>([high, low]: [V; 2], steps: V, b: V, unit: V) -> [V; 2] {
     let (sum, lost) = exact_sum(high, steps.mul_add(unit, low));
-    // Beside a larger low part, small costs would be rounded away, and the plan be wrong.
+    // Costs are added to the low part. If it grew past this, small ones would be rounded away.
     let most = unit * V::either(1e3, 1e6);
     let used = V::zero().lt(b);
     [
@@ -143,6 +143,7 @@ impl<T: Real> Kernel<T> for Reduce<'_, '_, T> {
                 [&mut *row],
                 (&**g_high, &**g_low, rough),
                 formula!(|[cost], high, low, rough| {
+                    // TwoSum keeps a small cost that a large potential would round away.
                     let (gain, lost) = exact_sum(high, -cost);
                     [(gain - rough) + (lost + low)]
                 }),

@@ -4,31 +4,15 @@
 //! at infinite potentials, and a whole Newton step cuts the error only by a factor of e. A leap puts
 //! the step into the potentials and builds the kernel again, and doubles it for as long as that gains.
 
-use super::newton::{SAFE_STEP, slope};
-use super::work::{Pass, Work};
+use super::pass::{SAFE_STEP, slope};
+use super::state::{Leap, Pass};
+use super::work::Work;
 use crate::Real;
 
 /// The doubling stops at this change in any `ln v`.
 const LONGEST: f64 = 65_536.0;
 /// A first step is doubled if it leaves this share of the slope. A step towards infinity leaves 1/e.
 const STILL_STEEP: f64 = 0.25;
-
-#[derive(Clone, Copy)]
-pub(super) struct Leap<T> {
-    /// The multiple of `x` to try, and the largest change in `ln v` that it makes.
-    fraction: T,
-    reach: T,
-    /// The multiple of `x` that the potentials have taken in so far.
-    taken: T,
-    /// The slope at the last point that was kept, and the least at the next that doubles the step.
-    slope: T,
-    steep: T,
-}
-
-impl<T: Real> Leap<T> {
-    pub(super) const EMPTY: Self =
-        Self { fraction: T::ZERO, reach: T::ZERO, taken: T::ZERO, slope: T::ZERO, steep: T::ZERO };
-}
 
 impl<T: Real> Work<'_, T> {
     /// Whether the potentials have far to go, though ε is already as large as the costs' span.

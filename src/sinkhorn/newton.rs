@@ -3,8 +3,9 @@
 //! It climbs the concave semi-dual `Σ b·ln v + Σ a·ln u`. With `c` the column sums of the plan `P`,
 //! the gradient is `b − c`, and the damped curvature is `(1 + λ)·diag(c) − Pᵀ·diag(1/a)·P`.
 
-use super::iteration::scaling_range;
-use super::work::{Pass, Work};
+use super::pass::{SAFE_STEP, scaling_range, slope};
+use super::state::{Newton, Pass};
+use super::work::Work;
 use crate::math::lanewise::{exp, ln};
 use crate::simd::{self, Lanes, formula};
 use crate::{Domain, Real};
@@ -15,44 +16,11 @@ const DAMPING: f64 = 0.1;
 const FORCING: f64 = 0.15;
 /// The least bound on a step in any `ln v`. It doubles while steps at the bound succeed.
 const RADIUS: f64 = 3.0;
-/// Over a step this short, the curvature changes too little for it to fail.
-pub(super) const SAFE_STEP: f64 = 0.1;
-
-#[derive(Clone, Copy)]
-pub(super) struct Newton<T> {
-    /// `Σ r² / c`, now and when the search began.
-    residual: T,
-    first_residual: T,
-    searches_left: usize,
-    /// The multiple of `x` to try, and the largest change in `ln v` that it makes.
-    fraction: T,
-    reach: T,
-    radius: T,
-}
-
-impl<T: Real> Newton<T> {
-    pub(super) const EMPTY: Self = Self {
-        residual: T::ZERO,
-        first_residual: T::ZERO,
-        searches_left: 0,
-        fraction: T::ZERO,
-        reach: T::ZERO,
-        radius: T::ZERO,
-    };
-}
 
 /// `r / c`, which is 0 in a column without weight.
 #[inline(always)]
 fn precondition<V: Lanes>(r: V, v: V, inflow: V) -> V {
     r / (v * inflow).at_least(V::either(1e-30, 1e-200))
-}
-
-/// `Σ x·(b − c)`: the semi-dual's slope along `x`.
-pub(super) fn slope<T: Real>(x: &[T], b: &[T], v: &[T], inflow: &[T]) -> T {
-    simd::sum(
-        (x, b, v, inflow),
-        formula!(|[sum], x, b, v, inflow| [x.mul_add(b - v * inflow, sum)]),
-    )
 }
 
 impl<T: Real> Work<'_, T> {

@@ -1,7 +1,7 @@
 //! Checks a problem before the solver changes anything.
 
-use super::check_shape;
 use super::long_sum::sum_in_parts;
+use super::shape::check_shape;
 use crate::error::{Domain, Number};
 use crate::memory::DebugUnwrap;
 use crate::simd::{self, formula};
@@ -51,14 +51,17 @@ impl<'a, T: Real> Problem<'a, T> {
     }
 }
 
-/// A sum of weights, as so many times the largest, which cannot overflow.
+/// A sum of weights, kept as the product `peak·peaks`, since the sum itself may overflow.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mass<T> {
+    /// The largest weight.
     pub(super) peak: T,
+    /// The sum, divided by that weight.
     pub(super) peaks: T,
 }
 
 impl<T: Real> Mass<T> {
+    /// This share of the sum.
     pub(super) fn of(self, share: T) -> T {
         share * self.peaks * self.peak
     }

@@ -22,7 +22,7 @@ pub fn row_residual<T: Real>(kernel: &[T], u: &[T], v: &[T], a: &[T]) -> Result<
     Ok(share_of(distance, a))
 }
 
-/// The same for the column sums and `b`.
+/// The L1 distance from the column sums to `b`, measured as [`row_residual`] measures the rows.
 pub fn column_residual<T: Real>(kernel: &[T], u: &[T], v: &[T], b: &[T]) -> Result<T, Error> {
     const GROUP: usize = 32;
     check_len("kernel", kernel, volume("kernel", &[u.len(), v.len()])?)?;

@@ -2,8 +2,8 @@
 
 use super::long_sum::long_sum;
 use super::problem::Mass;
+use super::residual::{column_residual, row_residual};
 use super::work::Work;
-use super::{column_residual, row_residual};
 use crate::error::{Domain, check_len};
 use crate::memory::Rows;
 use crate::simd::{self, formula};
@@ -101,7 +101,8 @@ impl<T: Real> Solution<'_, T> {
         residual.unwrap_or(T::NAN)
     }
 
-    /// The same for its column sums and `b`, scaled to `a`'s mass.
+    /// The L1 distance from the plan's column sums to `b`, which is scaled to `a`'s mass, as a share of
+    /// that mass.
     #[must_use]
     pub fn column_residual(&self) -> T {
         let Self { kernel, rows, columns, .. } = self;

@@ -3,7 +3,8 @@
 
 use super::kernel::{PLAIN_SPAN, best_gain};
 use super::problem::Problem;
-use super::work::{Pass, State, Work};
+use super::state::{Pass, State};
+use super::work::Work;
 use crate::memory::Rows;
 use crate::simd::{self, Kernel, Vector, exact_sum, formula, sweep_on};
 use crate::{Error, Real};
@@ -54,7 +55,7 @@ impl<T: Real> Work<'_, T> {
         self.drop_common_offset();
         self.load_costs(problem.matrix);
         let fit = simd::run(Anchor { work: self, slack: T::of(PLAIN_SPAN) * unit });
-        // Between any two potentials of a solution lie at most as many costs as there are columns.
+        // In a solution, two potentials differ by at most the costs' span for each column.
         let (stale, widest) = (T::of(STALE) * unit, self.state.span * T::from_count(self.b.len()));
         let suits = fit.is_ok_and(|fit| fit.rise <= stale && fit.spread <= widest + stale);
         if suits {
@@ -83,7 +84,7 @@ impl<T: Real> Work<'_, T> {
     fn drop_common_offset(&mut self) {
         let mut nearest = T::INFINITY;
         for (&g, _) in self.g_high.iter().zip(&*self.b).filter(|(_, b)| **b > T::ZERO) {
-            // The usual case leaves at the first column.
+            // Usually the first column already shows that there is no such offset.
             if g.abs() <= T::of(STALE) * self.state.unit {
                 return;
             }
@@ -93,6 +94,7 @@ impl<T: Real> Work<'_, T> {
             [&mut *self.g_high, &mut *self.g_low],
             (nearest,),
             formula!(|[high, low], offset| {
+                // TwoSum, twice, moves what is left of `g` into its high part with no loss.
                 let (rest, lost) = exact_sum(high, -offset);
                 exact_sum(rest, lost + low).into()
             }),

@@ -3,23 +3,22 @@
 use heapless::Vec;
 
 use crate::memory::{DebugUnwrap, Rows};
+use crate::target::LineAligned;
+
+const PADDING: usize = (align_of::<LineAligned>() / size_of::<usize>()).saturating_sub(1);
 
 /// Up to `ROWS` rows of `COLS`. Rows are written when first used, so a new one is all zero bits.
-#[cfg_attr(target_pointer_width = "64", repr(C, align(64)))]
+#[repr(C)]
 pub(super) struct Storage<T, const ROWS: usize, const COLS: usize> {
+    _start: LineAligned,
     /// With the vector's length, this fills a cache line, so that the values start on the next.
-    #[cfg(target_pointer_width = "64")]
-    _padding: [usize; 7],
+    _padding: [usize; PADDING],
     rows: Vec<[T; COLS], ROWS>,
 }
 
 impl<T: Copy + Default, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
     pub(super) const fn new() -> Self {
-        Self {
-            #[cfg(target_pointer_width = "64")]
-            _padding: [0; 7],
-            rows: Vec::new(),
-        }
+        Self { _start: LineAligned, _padding: [0; PADDING], rows: Vec::new() }
     }
 
     /// The first `len` values, taken as one run. They keep what was last written there.

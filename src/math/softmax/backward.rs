@@ -1,9 +1,10 @@
 //! The gradients of softmax, or of log-softmax if `LOG`.
 
 use crate::error::{check_len, count_rows};
+use crate::math::elementwise::exp;
 use crate::memory::Rows;
 use crate::simd::{self, Lanewise, Register, formula, sum_on, sweep_on};
-use crate::{Error, Real, math};
+use crate::{Error, Real};
 
 pub(super) fn backward<T: Real, const LOG: bool>(
     out: &mut [T],
@@ -15,7 +16,7 @@ pub(super) fn backward<T: Real, const LOG: bool>(
     check_len("grad", grad, y.len())?;
     check_len("out", out, y.len())?;
     if LOG {
-        math::exp(out, y)?;
+        exp(out, y)?;
     }
     simd::run_lanewise(columns, Backward::<T, LOG> { out, grad, y, columns });
     Ok(())

@@ -115,7 +115,7 @@ impl<const LOG: bool> Formula<2, 2> for Term<LOG> {
     }
 }
 
-/// The same, in the logit's place.
+/// The form that writes over the logit.
 impl<const LOG: bool> Formula<2, 1> for Term<LOG> {
     #[inline(always)]
     fn apply<V: Lanes>(self, [total, logit]: [V; 2], [most]: [V; 1]) -> [V; 2] {

@@ -3,17 +3,19 @@
 //! The last columns' tile moves left until it fits, and writes some values twice.
 
 use super::broadcast_tile::tile;
+use super::job::{Finish, Product};
 use super::matrix::View;
 use super::pack::{Packed, pack};
-use super::{Finish, Product, opaque};
 use crate::Real;
 use crate::memory::DebugUnwrap;
-use crate::simd::dispatch::{Backend, Lanewise};
-use crate::simd::lanes::{Lanes, Register};
-use crate::simd::operand::{First, Whole, Window};
-use crate::simd::pair::{Halves, Pair};
-use crate::simd::portable::HAS_FPU;
-use crate::simd::wide;
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::pair::{Halves, Pair};
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::wide;
+use crate::simd::arch::window::{First, Whole, Window};
+use crate::target::HAS_FPU;
 
 /// Reads `b` where it lies.
 ///

@@ -2,10 +2,11 @@
 //!
 //! Each sum adds its terms in order, so every tile shape and register width gives the same bits.
 
-use super::Product;
+use super::job::Product;
 use super::matrix::{Column, View};
-use crate::simd::Lanes;
-use crate::simd::operand::Window;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::window::Window;
+use crate::target::IS_WASM;
 
 /// # Safety
 /// The tile must lie within the result, and `b` must have `depth` contiguous rows that hold its window.
@@ -28,7 +29,7 @@ pub(super) unsafe fn tile<P: Lanes, const ROWS: usize>(
         let a = product.a.from(row, 0);
         // A WebAssembly engine spends much of a short turn on addresses and on checking its stack.
         // One of `a`'s strides is always 1.
-        if const { cfg!(target_family = "wasm") && ROWS == 4 && size_of::<P>() == 32 } {
+        if const { IS_WASM && ROWS == 4 && size_of::<P>() == 32 } {
             if a.across == 1 {
                 accumulate::<P, ROWS, 4>(
                     &mut sums,

@@ -1,13 +1,17 @@
 //! Covers a product with broadcast tiles, one long row at a time.
 
 use super::broadcast_tile::tile;
-use super::{Product, SHALLOW};
+use super::job::Product;
 use crate::Real;
-use crate::simd::dispatch::Backend;
-use crate::simd::operand::Whole;
-use crate::simd::pair::{Eight, Four, Pair};
-use crate::simd::portable::HAS_FPU;
-use crate::simd::{HAS_VECTORS, Lanes, Lanewise, Register};
+use crate::simd::arch::dispatch::{Backend, HAS_VECTORS};
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::pair::{Eight, Four, Pair};
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::window::Whole;
+use crate::target::{HAS_FPU, IS_WASM};
+
+/// Up to this depth, a product is bound by its stores, which are best made in order.
+pub(super) const SHALLOW: usize = 2;
 
 /// For a product with few rows or little depth.
 ///
@@ -44,7 +48,7 @@ impl<T: Real> Lanewise<T> for ByRows<'_, T> {
             && product.depth > SHALLOW
             && product.columns.div_ceil(8 * V::WIDTH).is_multiple_of(2);
         // Beside simd128, the portable backend gets only rows that fill no register.
-        let only_short = cfg!(target_family = "wasm") && HAS_VECTORS && V::WIDTH == 1;
+        let only_short = IS_WASM && HAS_VECTORS && V::WIDTH == 1;
         // SAFETY: the columns fill one register, and as many as each arm takes.
         unsafe {
             match product.columns / V::WIDTH {

@@ -1,7 +1,7 @@
 //! The dot product of each of some runs with each of some others, in vector registers.
 
-use crate::simd::Register;
-use crate::simd::operand::{First, Whole, Window};
+use crate::simd::arch::register::Register;
+use crate::simd::arch::window::{First, Whole, Window};
 
 /// Each sum takes `PARTS` registers, 1 or 2. Two give the bits of one that is twice as wide.
 pub(super) struct DotTile<V: Register, const ROWS: usize, const COLUMNS: usize, const PARTS: usize>

@@ -4,12 +4,17 @@
 //! last column, and stores only what is inside.
 
 use super::dot_tile::DotTile;
-use super::{Product, opaque, scalar_dots, streams};
+use super::job::Product;
+use super::{scalar_dots, streams};
 use crate::Real;
-use crate::simd::dispatch::Backend;
-use crate::simd::operand::Whole;
-use crate::simd::pair::Four;
-use crate::simd::{Kernel, Lanes, Scalar, Vector};
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::pair::Four;
+use crate::simd::arch::portable::Scalar;
+use crate::simd::arch::register::{Kernel, Vector};
+use crate::simd::arch::window::Whole;
+use crate::target::{IS_WASM, inline_except_in_wasm};
 
 /// # Safety
 /// `a` must have contiguous rows, and `b` contiguous columns.
@@ -24,7 +29,7 @@ pub(super) unsafe fn compute<T: Real>(product: &Product<'_, T>, backend: Backend
         // SAFETY: the product suits, and the caller vouches for the strides.
         _ if streams::suit(product) => unsafe { streams::compute(product, backend) },
         (8.., ..3) => token.run(Tiling::<T, 8, 1>(product)),
-        (..3, 8..) if !cfg!(target_family = "wasm") => token.run(Tiling::<T, 1, 8>(product)),
+        (..3, 8..) if !IS_WASM => token.run(Tiling::<T, 1, 8>(product)),
         (..3, _) => token.run(Tiling::<T, 1, 4>(product)),
         _ => token.run(Tiling::<T, 3, 4>(product)),
     }
@@ -104,15 +109,15 @@ impl<T: Real, const ROWS: usize, const COLUMNS: usize> Tiling<'_, T, ROWS, COLUM
     }
 }
 
-/// Stores a row of a result that has under four columns.
-///
-/// # Safety
-/// The row must lie within the result.
-#[cfg_attr(target_family = "wasm", inline(never))]
-#[cfg_attr(not(target_family = "wasm"), inline(always))]
-unsafe fn finish_narrow<T: Real>(product: &Product<'_, T>, totals: [T; 4], row: usize) {
-    unroll!(column < 3 => if column < product.columns {
-        // SAFETY: the cell is within the result.
-        unsafe { product.finish_one(totals[column], (row, column)) };
-    });
+inline_except_in_wasm! {
+    /// Stores a row of a result that has under four columns.
+    ///
+    /// # Safety
+    /// The row must lie within the result.
+    unsafe fn finish_narrow<T: Real>(product: &Product<'_, T>, totals: [T; 4], row: usize) {
+        unroll!(column < 3 => if column < product.columns {
+            // SAFETY: the cell is within the result.
+            unsafe { product.finish_one(totals[column], (row, column)) };
+        });
+    }
 }

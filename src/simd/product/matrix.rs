@@ -1,8 +1,9 @@
 //! Borrowed matrices, and the raw views of them that tiles read.
 
-use super::opaque;
 use crate::error::{check_len, count_rows};
 use crate::memory::{DebugUnwrap, area};
+use crate::simd::arch::opaque::opaque;
+use crate::target::CHAINS_ADDRESSES;
 use crate::{Error, Real};
 
 /// A matrix over a slice. Outside this module, its rows are always contiguous.
@@ -144,6 +145,6 @@ impl<T, const ROWS: usize> Column<T, ROWS> {
 
     #[inline(always)]
     fn hide(value: usize) -> usize {
-        if cfg!(target_arch = "x86_64") && ROWS > 2 { opaque(value) } else { value }
+        if CHAINS_ADDRESSES && ROWS > 2 { opaque(value) } else { value }
     }
 }

@@ -3,8 +3,8 @@
 use core::mem::MaybeUninit;
 
 use super::matrix::View;
-use crate::simd::lanes::Register;
-use crate::simd::transpose::transpose_runs;
+use crate::simd::arch::register::Register;
+use crate::simd::copy::transpose::transpose_runs;
 
 /// Stack space for a repacked part of an operand. Only vector backends use it.
 #[repr(align(64))]

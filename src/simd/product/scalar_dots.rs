@@ -2,13 +2,15 @@
 //!
 //! A tile holds a short run of each of its rows of `a`, while one pointer walks down the rows of `b`.
 
-use super::{Product, opaque};
+use super::job::Product;
 use crate::Real;
-use crate::simd::arm;
-use crate::simd::lanes::Lanes;
-use crate::simd::operand::Whole;
-use crate::simd::pair::Four;
-use crate::simd::portable::{HAS_FPU, Scalar};
+use crate::simd::arch::arm;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::pair::Four;
+use crate::simd::arch::portable::Scalar;
+use crate::simd::arch::window::Whole;
+use crate::target::HAS_FPU;
 
 /// # Safety
 /// `a` must have contiguous rows, and `b` contiguous columns.

@@ -5,11 +5,13 @@
 //! prefetcher follows much better than neighbouring runs read side by side.
 
 use super::dot_tile::DotTile;
-use super::{Product, opaque};
+use super::job::Product;
 use crate::Real;
-use crate::simd::dispatch::Backend;
-use crate::simd::operand::{Window, for_each_window};
-use crate::simd::{Lanewise, Register};
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::window::{Window, for_each_window};
+use crate::target::CODE_IS_CHEAP;
 
 const LEAST_BYTES: usize = 40 * 1024;
 /// Shorter runs do not repay storing their results one by one.
@@ -18,7 +20,7 @@ const LEAST_RUN_BYTES: usize = 512;
 #[inline(always)]
 pub(super) fn suit<T>(product: &Product<'_, T>) -> bool {
     let (rows, run_bytes) = (product.rows.len(), product.depth * size_of::<T>());
-    cfg!(target_pointer_width = "64")
+    CODE_IS_CHEAP
         && run_bytes >= LEAST_RUN_BYTES
         && rows.min(product.columns) < 3
         && rows.max(product.columns) >= 8

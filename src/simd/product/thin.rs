@@ -2,13 +2,15 @@
 
 use core::slice::{from_raw_parts, from_raw_parts_mut};
 
+use super::job::{Finish, Product};
 use super::matrix::View;
 use super::pack::Packed;
-use super::{Finish, Product, dots};
+use super::{dots, unpacked};
 use crate::Real;
-use crate::simd::dispatch::Backend;
-use crate::simd::threads::Shared;
-use crate::simd::transpose;
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::threads::Shared;
+use crate::simd::copy::transpose::transpose;
+use crate::target::CODE_IS_CHEAP;
 
 /// Transposes `b`, then takes dot products.
 ///
@@ -36,7 +38,7 @@ pub(super) unsafe fn by_dots<T: Real>(product: &Product<'_, T>, backend: Backend
 pub(super) fn gains_by_transposing<T: Real>(product: &Product<'_, T>, lanes: usize) -> bool {
     let (rows, columns, depth) = (product.rows.len(), product.columns, product.depth);
     let narrow = columns <= 3 * lanes && rows >= 2 * lanes && depth >= 32;
-    cfg!(target_pointer_width = "64") && narrow && {
+    CODE_IS_CHEAP && narrow && {
         let (direct, transposed) = (rows * columns.div_ceil(lanes), columns * rows.div_ceil(lanes));
         // Reading `a` unpacked costs about an eighth more, and moving a value about three multiply-adds.
         depth.saturating_mul(direct.saturating_sub(transposed * 9 / 8)) > 3 * rows * columns
@@ -70,7 +72,7 @@ pub(super) unsafe fn by_transposing<T: Real>(product: &Product<'_, T>, backend: 
             columns: count,
         };
         // SAFETY: its `b` is `a` transposed, and `count` is at least a register.
-        unsafe { transposed.compute_in_place(backend) };
+        unsafe { unpacked::compute(&transposed, backend) };
         let len = count * product.columns;
         // SAFETY: these rows of the result are this thread's own, and `packed` holds as many values.
         let (out, packed) = unsafe {
@@ -79,10 +81,9 @@ pub(super) unsafe fn by_transposing<T: Real>(product: &Product<'_, T>, backend: 
                 from_raw_parts(packed, len),
             )
         };
-        if cfg!(target_pointer_width = "64") {
+        if CODE_IS_CHEAP {
             transpose(out, packed, product.columns, count);
         } else {
-            // Small targets cannot spare the code.
             for column in 0..product.columns {
                 for i in 0..count {
                     // SAFETY: both slices hold `count` times `columns` values.

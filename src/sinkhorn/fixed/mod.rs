@@ -14,128 +14,13 @@
 mod arithmetic;
 mod iteration;
 mod newton;
+mod options;
 mod problem;
 mod solution;
+mod solver;
+mod work;
 
-use iteration::{State, Work};
-use problem::Problem;
+pub use options::Options;
+pub use problem::{FORBIDDEN, ONE};
 pub use solution::Solution;
-
-use super::storage::Storage;
-use crate::Error;
-
-/// 1 in Q16.16.
-pub const ONE: i32 = 1 << 16;
-/// The cost of a pair that may carry no mass.
-pub const FORBIDDEN: i32 = i32::MAX;
-
-/// When a solver stops, and where it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    /// The L1 error of the marginals at which to stop, as a Q16.16 share of the mass. 2 by default.
-    pub tolerance: i32,
-    /// The most passes over the matrix in this call, 1,000 by default.
-    pub max_passes: u32,
-    /// Whether to go on from the last call's potentials, if it had as many columns. This suits a
-    /// problem that changes a little, and a call that ran out of passes.
-    pub warm_start: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { tolerance: 2, max_passes: 1_000, warm_start: false }
-    }
-}
-
-/// A solver for problems of up to `ROWS` by `COLS`.
-///
-/// It takes `4·COLS·(ROWS + COLS)` bytes and a few vectors, so make the shorter side the columns.
-pub struct Sinkhorn<const ROWS: usize, const COLS: usize> {
-    shares: Storage<u32, ROWS, COLS>,
-    links: Storage<u32, COLS, COLS>,
-    a: Storage<u32, 1, ROWS>,
-    masses: Storage<u32, 3, COLS>,
-    potentials: Storage<i64, 3, COLS>,
-    state: State,
-}
-
-impl<const ROWS: usize, const COLS: usize> Sinkhorn<ROWS, COLS> {
-    /// A solver that holds no solution yet. As a `static`, it takes no flash.
-    #[must_use]
-    pub const fn new() -> Self {
-        Self {
-            shares: Storage::new(),
-            links: Storage::new(),
-            a: Storage::new(),
-            masses: Storage::new(),
-            potentials: Storage::new(),
-            state: State::EMPTY,
-        }
-    }
-
-    /// As [`super::Sinkhorn::solve`]. A cost may be [`FORBIDDEN`].
-    ///
-    /// Each marginal's sum must fit in Q16.16. The two sums may differ by one step for each weight.
-    pub fn solve(
-        &mut self,
-        cost: &[i32],
-        a: &[i32],
-        b: &[i32],
-        epsilon: i32,
-        options: &Options,
-    ) -> Result<Solution<'_>, Error> {
-        let problem = Problem::new(cost, [a, b], Some(epsilon), [ROWS, COLS])?;
-        self.work(a.len(), b.len()).solve(&problem, options)
-    }
-
-    /// As [`super::Sinkhorn::balance`].
-    pub fn balance(
-        &mut self,
-        kernel: &[i32],
-        a: &[i32],
-        b: &[i32],
-        options: &Options,
-    ) -> Result<Solution<'_>, Error> {
-        let problem = Problem::new(kernel, [a, b], None, [ROWS, COLS])?;
-        self.work(a.len(), b.len()).solve(&problem, options)
-    }
-
-    /// The last call's plan, even if it ran out of passes. See [`Solution::stage`].
-    pub fn solution(&mut self) -> Result<Solution<'_>, Error> {
-        match self.state.shape {
-            [0, _] => Err(Error::NoSolution),
-            [rows, columns] => Ok(self.work(rows, columns).into_solution()),
-        }
-    }
-
-    fn work(&mut self, rows: usize, columns: usize) -> Work<'_> {
-        let ([b, c, leaks], [g, step, x]) =
-            (self.masses.rows(columns), self.potentials.rows(columns));
-        let (shares, links) =
-            (self.shares.first(rows * columns), self.links.first(columns * columns));
-        Work {
-            state: &mut self.state,
-            shares,
-            links,
-            a: self.a.first(rows),
-            b,
-            c,
-            leaks,
-            g,
-            step,
-            x,
-        }
-    }
-}
-
-impl<const ROWS: usize, const COLS: usize> Default for Sinkhorn<ROWS, COLS> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<const ROWS: usize, const COLS: usize> core::fmt::Debug for Sinkhorn<ROWS, COLS> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.debug_struct("Sinkhorn").field("shape", &self.state.shape).finish_non_exhaustive()
-    }
-}
+pub use solver::Sinkhorn;

@@ -5,7 +5,7 @@
 //! precision is lost to cancellation, and no sum can pass the total mass.
 
 use super::arithmetic::{Divisor, WHOLE, times, times_carrying};
-use super::iteration::{STEP_BITS, Work};
+use super::work::{STEP_BITS, Work};
 use crate::memory::{DebugUnwrap, Rows};
 
 /// log₂ e, with the fraction bits of a step.

@@ -1,11 +1,15 @@
 //! Checks an integer problem before the solver changes anything.
 
-use super::FORBIDDEN;
 use super::arithmetic::{LN_2, MOST_ROUGH_TERMS, POWER_BITS, log2};
 use crate::Error;
 use crate::error::{Domain, Number, check_at_most};
 use crate::memory::{DebugUnwrap, Rows};
-use crate::sinkhorn::check_shape;
+use crate::sinkhorn::shape::check_shape;
+
+/// 1 in Q16.16.
+pub const ONE: i32 = 1 << 16;
+/// The cost of a pair that may carry no mass.
+pub const FORBIDDEN: i32 = i32::MAX;
 
 /// Inside the solver, costs and potentials have this many more fraction bits, so that even the
 /// smallest ε divides finely. A cost then takes 52 bits.

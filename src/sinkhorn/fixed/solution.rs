@@ -1,7 +1,7 @@
 //! Reading the integer solver's result.
 
 use super::arithmetic::{MOST_ROUGH_TERMS, times, times_rounded};
-use super::iteration::Work;
+use super::work::Work;
 use crate::Error;
 use crate::error::check_len;
 use crate::memory::{DebugUnwrap, Rows};

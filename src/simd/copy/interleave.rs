@@ -1,7 +1,8 @@
 //! Moves single values between `N` slices and one. With `N` fixed, the compiler uses shuffles, which
 //! code that is generic over `Copy` types could not ask for itself.
 
-use super::{Lanewise, Register, run_lanewise};
+use crate::simd::arch::dispatch::run_lanewise;
+use crate::simd::arch::register::{Lanewise, Register};
 
 /// `whole[i·N + part] = parts[part][i]`. Callers check lengths.
 #[inline]

@@ -3,8 +3,9 @@
 use core::arch::wasm32::*;
 use core::marker::PhantomData;
 
-use super::lanes::{Lanes, Register, by_type, operators};
 use super::bits128::backend_128;
+use super::lanes::{Lanes, by_type, operators};
+use super::register::Register;
 use crate::Real;
 use crate::real::inline_always;
 

@@ -1,11 +1,12 @@
 //! The portable backend: one lane, in chunks that suit a scalar FPU and that a compiler can vectorise.
 
 use super::arm::sqrt;
-use super::dispatch::{AsKernel, Kernel, Lanewise};
-use super::lanes::{Lanes, Register, Vector, operators};
+use super::lanes::{Lanes, operators};
 use super::pair::Pair;
+use super::register::{AsKernel, Kernel, Lanewise, Register, Vector};
 use crate::Real;
 use crate::real::inline_always;
+use crate::target::if_fpu;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scalar<T>(pub(crate) T);
@@ -14,10 +15,6 @@ operators! {
     impl<T: Real> Scalar<T>, |a, b|
     Self(a.0 + b.0), Self(a.0 - b.0), Self(a.0 * b.0), Self(a.0 / b.0), Self(-a.0),
 }
-
-/// Where arithmetic is a call, unrolling would only take flash.
-pub(super) const HAS_FPU: bool =
-    !cfg!(all(target_arch = "arm", target_abi = "eabi", target_os = "none"));
 
 impl<T: Real> Lanes for Scalar<T> {
     type Scalar = T;
@@ -64,10 +61,7 @@ impl<T: Real> Lanes for Scalar<T> {
 }
 
 impl<T: Real> Register for Scalar<T> {
-    #[cfg(not(all(target_arch = "arm", target_abi = "eabi", target_os = "none")))]
-    type Block = super::pair::Eight<Self>;
-    #[cfg(all(target_arch = "arm", target_abi = "eabi", target_os = "none"))]
-    type Block = Self;
+    type Block = if_fpu!({ super::pair::Eight<Self> } else { Self });
     type CostlyBlock = Self;
     type HalfPanel = Pair<Self>;
     const TILE_ROWS: usize = 4;

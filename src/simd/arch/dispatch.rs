@@ -1,33 +1,22 @@
 //! Chooses the backend that a kernel runs on.
 
-use super::lanes::Register;
-use super::{Scalar, Vector, native, wide};
+use super::portable::Scalar;
+use super::register::{AsKernel, Kernel, Lanewise, Vector};
+use super::{native, wide};
 use crate::Real;
-
-/// Work that is written once for every backend. Implementations mark `run` `#[inline(always)]`.
-pub(crate) trait Kernel<T: Real> {
-    type Output;
-    fn run<V: Vector<Scalar = T>>(self) -> Self::Output;
-}
-
-/// Work whose result is the same at any register width: it combines lanes only in a fold's order.
-pub(crate) trait Lanewise<T: Real> {
-    type Output;
-    fn run<V: Register<Scalar = T>>(self) -> Self::Output;
-}
 
 /// The instruction sets that this CPU has. With none, kernels take the portable path.
 #[derive(Clone, Copy)]
-pub(super) struct Backend {
-    pub(super) native: Option<native::Token>,
-    pub(super) wide: Option<wide::Token>,
+pub(crate) struct Backend {
+    pub(crate) native: Option<native::Token>,
+    pub(crate) wide: Option<wide::Token>,
 }
 
 impl Backend {
-    pub(super) const PORTABLE: Self = Self { native: None, wide: None };
+    pub(crate) const PORTABLE: Self = Self { native: None, wide: None };
 
     #[inline]
-    pub(super) fn detect() -> Self {
+    pub(crate) fn detect() -> Self {
         #[cfg(test)]
         if let Some(forced) = testing::FORCED.get() {
             return forced;
@@ -37,30 +26,30 @@ impl Backend {
 
     /// The lanes of a [`Vector`].
     #[inline]
-    pub(super) fn width<T>(self) -> usize {
+    pub(crate) fn width<T>(self) -> usize {
         if self.native.is_some() { native::Token::BYTES / size_of::<T>() } else { 1 }
     }
 
     /// The lanes of the widest [`Register`].
     #[inline]
-    pub(super) fn widest<T>(self) -> usize {
+    pub(crate) fn widest<T>(self) -> usize {
         if self.wide.is_some() { wide::Token::BYTES / size_of::<T>() } else { self.width::<T>() }
     }
 
     /// This backend, without its wide registers unless `len` values fill one.
     #[inline]
-    pub(super) fn fitting<T>(self, len: usize) -> Self {
+    pub(crate) fn fitting<T>(self, len: usize) -> Self {
         Self { wide: self.wide.filter(|_| len >= wide::Token::BYTES / size_of::<T>()), ..self }
     }
 
-    /// The same, and the portable backend for rows that fill no register at all.
+    /// [`fitting`](Self::fitting), or the portable backend for rows that fill no register at all.
     #[inline]
-    pub(super) fn for_rows<T>(self, len: usize) -> Self {
+    pub(crate) fn for_rows<T>(self, len: usize) -> Self {
         if len < self.width::<T>() { Self::PORTABLE } else { self.fitting::<T>(len) }
     }
 
     #[inline]
-    pub(super) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
+    pub(crate) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
         match self.native {
             Some(token) => token.run(kernel),
             None => Scalar::enter(kernel),
@@ -68,22 +57,11 @@ impl Backend {
     }
 
     #[inline]
-    pub(super) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
+    pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
         match self.wide {
             Some(token) => token.run_lanewise(kernel),
             None => self.run(AsKernel(kernel)),
         }
-    }
-}
-
-pub(super) struct AsKernel<K>(pub(super) K);
-
-impl<T: Real, K: Lanewise<T>> Kernel<T> for AsKernel<K> {
-    type Output = K::Output;
-
-    #[inline(always)]
-    fn run<V: Vector<Scalar = T>>(self) -> K::Output {
-        self.0.run::<V>()
     }
 }
 

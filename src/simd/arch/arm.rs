@@ -2,32 +2,29 @@
 //!
 //! Stable Rust has no `sreg` operands, so numbers pass through core registers or memory.
 
-#[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
-use core::arch::asm;
-
 use crate::Real;
+use crate::target::{HAS_ARM_FPU, on_arm_fpu};
 
 /// The correctly rounded square root, which `libm` does in software there.
 #[inline(always)]
 pub(crate) fn sqrt<T: Real>(value: T) -> T {
-    #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
-    if T::IS_F32 {
+    on_arm_fpu!(if T::IS_F32 {
         let mut bits = value.to_bits() as u32;
         // SAFETY: the hard-float ABI implies a single-precision FPU, and `s0` is declared clobbered.
         unsafe {
-            asm!(
+            core::arch::asm!(
                 "vmov s0, {bits}", "vsqrt.f32 s0, s0", "vmov {bits}, s0",
                 bits = inout(reg) bits, out("s0") _, options(pure, nomem, nostack),
             );
         }
         return T::from_bits(bits.into());
-    }
+    });
     value.sqrt()
 }
 
 /// Whether [`dot_four_rows`] does anything.
-pub(super) const fn loads_runs<T: Real>() -> bool {
-    cfg!(all(target_arch = "arm", target_abi = "eabihf")) && T::IS_F32
+pub(crate) const fn loads_runs<T: Real>() -> bool {
+    HAS_ARM_FPU && T::IS_F32
 }
 
 /// Adds to `sums` the products of `x` with four rows, over as many runs of four as `len` holds, in
@@ -40,18 +37,17 @@ pub(super) const fn loads_runs<T: Real>() -> bool {
 /// `x` and each row must have `len` values.
 #[inline(always)]
 #[allow(unused_variables, reason = "only Arm reads them")]
-pub(super) unsafe fn dot_four_rows<T: Real>(
+pub(crate) unsafe fn dot_four_rows<T: Real>(
     sums: &mut [T; 4],
     x: *const T,
     row: *const T,
     stride: usize,
     len: usize,
 ) -> usize {
-    #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
-    if T::IS_F32 && len >= 4 {
+    on_arm_fpu!(if T::IS_F32 && len >= 4 {
         // SAFETY: the caller vouches for the values, and d0 to d11 cover the registers that are used.
         unsafe {
-            asm!(
+            core::arch::asm!(
                 "vldmia {sums}, {{s0-s3}}",
                 "2:",
                 "vldmia {x}!, {{s4-s7}}",
@@ -73,6 +69,6 @@ pub(super) unsafe fn dot_four_rows<T: Real>(
             );
         }
         return len / 4 * 4;
-    }
+    });
     0
 }

@@ -2,29 +2,30 @@
 
 #![allow(dead_code, unused_imports, unused_macros, reason = "each build uses only a part")]
 
-use super::lanes::{Lanes, Register};
+use super::lanes::Lanes;
+use super::register::Register;
 use crate::real::Float;
 
 /// Makes a backend of a lane type and its own methods of [`Register`], for a target that always has it.
 macro_rules! backend_128 {
     ($lanes:ident, name: $name:literal, costly_block: $costly:ty, half_panel: $half_panel:ty, tile_rows: $rows:literal, $($method:item)+) => {
-        use super::dispatch::{AsKernel, Kernel, Lanewise};
-        use super::{Vector, bits128};
+        use super::bits128;
+        use super::register::{AsKernel, Kernel, Lanewise, Vector};
 
         #[derive(Clone, Copy)]
-        pub(super) struct Token(());
+        pub(crate) struct Token(());
 
         impl Token {
-            pub(super) const NAME: &str = $name;
-            pub(super) const BYTES: usize = 16;
+            pub(crate) const NAME: &str = $name;
+            pub(crate) const BYTES: usize = 16;
 
             #[inline]
-            pub(super) fn detect() -> Option<Self> {
+            pub(crate) fn detect() -> Option<Self> {
                 Some(Self(()))
             }
 
             #[inline]
-            pub(super) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
+            pub(crate) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
                 $lanes::enter(kernel)
             }
         }

@@ -6,7 +6,7 @@ use crate::Real;
 
 /// A pointer through which threads write to parts that do not overlap.
 #[derive(Clone, Copy)]
-pub(super) struct Shared<T>(pub(super) *mut T);
+pub(crate) struct Shared<T>(pub(crate) *mut T);
 
 // SAFETY: each user gives every thread a range of its own.
 unsafe impl<T: Send> Sync for Shared<T> {}
@@ -14,7 +14,7 @@ unsafe impl<T: Send> Sync for Shared<T> {}
 /// Calls `work` on pieces that tile `range`. A piece starts a multiple of `step` after the range's
 /// start, and is at least `least` long unless it is the only one.
 #[inline(always)]
-pub(super) fn spread(
+pub(crate) fn spread(
     range: Range<usize>,
     least: usize,
     step: usize,

@@ -6,51 +6,15 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use super::dispatch::{Backend, Lanewise};
-use super::lanes::{Lanes, Register};
-use super::operand::{First, Operands, Whole, Window};
-use super::pair::Pair;
-use super::threads::{self, Shared};
+use super::formula::{Formula, formula};
+use super::operand::Operands;
 use crate::Real;
-
-/// New values for `M` outputs, from their current values and `N` operands.
-pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
-    /// Whether the portable backend takes two blocks at a time, to halve the share of a check in
-    /// `try_block`.
-    const DOUBLE_BLOCKS: bool = false;
-
-    fn apply<V: Lanes>(self, current: [V; M], operands: [V; N]) -> [V; M];
-
-    /// The same bits by a shorter way, for a whole block. After `None`, the block goes through
-    /// [`apply`](Self::apply) a register at a time.
-    #[inline(always)]
-    fn try_block<V: Lanes>(self, current: [V; M], operands: [V; N]) -> Option<[V; M]> {
-        Some(self.apply(current, operands))
-    }
-}
-
-/// A closure that is generic over the lane type, which its body may name as `V`.
-///
-/// `|a, b| value` writes one output. `|[x, y], a, b| [new_x, new_y]` updates outputs in place.
-macro_rules! formula {
-    (|[$($current:pat_param),+] $(, $operand:ident)*| $body:expr) => {{
-        const M: usize = [$(stringify!($current)),+].len();
-        const N: usize = <[&str]>::len(&[$(stringify!($operand)),*]);
-
-        #[derive(Clone, Copy)]
-        struct Closure;
-
-        impl $crate::simd::Formula<M, N> for Closure {
-            #[inline(always)]
-            fn apply<V: $crate::simd::Lanes>(self, [$($current),+]: [V; M], [$($operand),*]: [V; N]) -> [V; M] {
-                $body
-            }
-        }
-        Closure
-    }};
-    (|$($operand:ident),+| $body:expr) => { $crate::simd::formula!(|[_] $(, $operand)+| [$body]) };
-}
-pub(crate) use formula;
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::pair::Pair;
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::threads::{self, Shared};
+use crate::simd::arch::window::{First, Whole, Window};
 
 /// From this many registers on, a sweep first steps to an aligned address.
 const ALIGN_FROM: usize = 32;

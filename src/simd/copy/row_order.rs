@@ -3,7 +3,10 @@
 //! Each run is copied in whole pieces, and later runs overwrite what spills past its end. Only the
 //! last rows, which have no room to spill, are copied exactly.
 
-use super::{HAS_VECTORS, Lanewise, Register, opaque, run_lanewise};
+use crate::simd::arch::dispatch::{HAS_VECTORS, run_lanewise};
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::target::CODE_IS_CHEAP;
 
 const MOST_PARTS: usize = 4;
 /// From this many bytes in a run, `memcpy` is faster.
@@ -37,8 +40,7 @@ unsafe fn copy_rows<E, const JOIN: bool>(
     parts: impl ExactSizeIterator<Item = (*mut E, usize)>,
     rows: usize,
 ) -> bool {
-    // Small targets cannot spare the code.
-    if !(HAS_VECTORS && cfg!(target_pointer_width = "64")) || rows == 0 {
+    if !(HAS_VECTORS && CODE_IS_CHEAP) || rows == 0 {
         return false;
     }
     let (count, mut row, mut shortest, mut longest) = (parts.len(), 0, usize::MAX, 0);

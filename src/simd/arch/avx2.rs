@@ -3,10 +3,10 @@
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
-use super::dispatch::{AsKernel, Kernel, Lanewise};
 use super::eighth_roots::{LOSSES, ROOTS, Table};
-use super::lanes::{Lanes, Register, Vector, by_type, operators};
+use super::lanes::{Lanes, by_type, operators};
 use super::pair::Four;
+use super::register::{AsKernel, Kernel, Lanewise, Register, Vector};
 use crate::Real;
 use crate::real::inline_always;
 
@@ -14,19 +14,19 @@ cpufeatures::new!(cpuid, "avx2", "fma");
 
 /// Proof that this CPU and its operating system support AVX2 and FMA.
 #[derive(Clone, Copy)]
-pub(super) struct Token(());
+pub(crate) struct Token(());
 
 impl Token {
-    pub(super) const NAME: &str = "avx2";
-    pub(super) const BYTES: usize = 32;
+    pub(crate) const NAME: &str = "avx2";
+    pub(crate) const BYTES: usize = 32;
 
     #[inline]
-    pub(super) fn detect() -> Option<Self> {
+    pub(crate) fn detect() -> Option<Self> {
         cpuid::get().then_some(Self(()))
     }
 
     #[inline]
-    pub(super) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
+    pub(crate) fn run<T: Real, K: Kernel<T>>(self, kernel: K) -> K::Output {
         Ymm::enter(kernel)
     }
 }
@@ -233,4 +233,3 @@ impl<T: Real> Vector for Ymm<T> {
         }
     }
 }
-

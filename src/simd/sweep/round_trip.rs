@@ -1,10 +1,15 @@
 //! The driver for `Kᵀ·f(K·x)`, which reads each row of `K` from memory only once.
 
-use super::dispatch::Backend;
-use super::operand::{Operands, Whole, Window, for_each_window};
-use super::pair::Four;
-use super::{Formula, Kernel, Lanes, Scalar, Vector, add_compensated, opaque};
+use super::formula::Formula;
+use super::operand::Operands;
 use crate::Real;
+use crate::simd::arch::dispatch::Backend;
+use crate::simd::arch::lanes::{Lanes, add_compensated};
+use crate::simd::arch::opaque::opaque;
+use crate::simd::arch::pair::Four;
+use crate::simd::arch::portable::Scalar;
+use crate::simd::arch::register::{Kernel, Vector};
+use crate::simd::arch::window::{Whole, Window, for_each_window};
 
 /// The most terms of `matrix·x` that one lane adds up plainly. A longer row goes in parts of this
 /// many, joined by Kahan's summation, so that its rounding error does not grow with its length.

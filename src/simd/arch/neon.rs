@@ -3,9 +3,10 @@
 use core::arch::aarch64::*;
 use core::marker::PhantomData;
 
-use super::lanes::{Lanes, Register, by_type, operators};
-use super::pair::{Four, Pair};
 use super::bits128::backend_128;
+use super::lanes::{Lanes, by_type, operators};
+use super::pair::{Four, Pair};
+use super::register::Register;
 use crate::Real;
 use crate::real::inline_always;
 

@@ -4,10 +4,10 @@
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
-use super::dispatch::Lanewise;
 use super::eighth_roots::{LOSSES, ROOTS, Table};
-use super::lanes::{Lanes, Register, by_type, operators};
+use super::lanes::{Lanes, by_type, operators};
 use super::pair::Four;
+use super::register::{Lanewise, Register};
 use crate::Real;
 use crate::real::inline_always;
 
@@ -16,18 +16,18 @@ cpufeatures::new!(cpuid, "avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx5
 
 /// Proof that this CPU and its operating system support AVX-512.
 #[derive(Clone, Copy)]
-pub(super) struct Token(());
+pub(crate) struct Token(());
 
 impl Token {
-    pub(super) const BYTES: usize = 64;
+    pub(crate) const BYTES: usize = 64;
 
     #[inline]
-    pub(super) fn detect() -> Option<Self> {
+    pub(crate) fn detect() -> Option<Self> {
         cpuid::get().then_some(Self(()))
     }
 
     #[inline]
-    pub(super) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
+    pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(self, kernel: K) -> K::Output {
         Zmm::enter_lanewise(kernel)
     }
 }

@@ -1,78 +1,10 @@
 //! The things that a driver reads lanes from.
 
-use super::lanes::{Lanes, Register};
 use crate::Real;
 use crate::memory::DebugUnwrap;
 use crate::real::inline_always;
-
-/// How many lanes of memory a step may touch. Each method needs that many values in bounds.
-pub(crate) trait Window<V: Lanes>: Copy {
-    unsafe fn read(self, from: *const V::Scalar) -> V;
-    unsafe fn read_flags(self, from: *const bool) -> V;
-    unsafe fn write(self, to: *mut V::Scalar, lanes: V);
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Whole;
-
-/// The first lanes of one register: from 1 to all of them.
-#[derive(Clone, Copy)]
-pub(super) struct First(pub(super) usize);
-
-impl<V: Lanes> Window<V> for Whole {
-    inline_always! {
-        unsafe fn read(self, from: *const V::Scalar) -> V {
-            // SAFETY: the caller vouches for the window.
-            unsafe { V::load(from) }
-        }
-
-        unsafe fn read_flags(self, from: *const bool) -> V {
-            // SAFETY: the caller vouches for the window.
-            unsafe { V::load_flags(from) }
-        }
-
-        unsafe fn write(self, to: *mut V::Scalar, lanes: V) {
-            // SAFETY: the caller vouches for the window.
-            unsafe { lanes.store(to) }
-        }
-    }
-}
-
-impl<V: Register> Window<V> for First {
-    inline_always! {
-        unsafe fn read(self, from: *const V::Scalar) -> V {
-            // SAFETY: the caller vouches for the window.
-            unsafe { V::load_first(from, self.0) }
-        }
-
-        unsafe fn read_flags(self, from: *const bool) -> V {
-            // SAFETY: the caller vouches for the window.
-            unsafe { V::load_first_flags(from, self.0) }
-        }
-
-        unsafe fn write(self, to: *mut V::Scalar, lanes: V) {
-            // SAFETY: the caller vouches for the window.
-            unsafe { lanes.store_first(to, self.0) }
-        }
-    }
-}
-
-/// Runs `$step` with a window at each register of `$len` values.
-macro_rules! for_each_window {
-    ($len:expr, |$at:ident, $window:ident| $step:expr) => {{
-        let mut $at = 0;
-        while $len - $at >= V::WIDTH {
-            let $window = $crate::simd::operand::Whole;
-            $step;
-            $at += V::WIDTH;
-        }
-        if $at < $len {
-            let $window = $crate::simd::operand::First($len - $at);
-            $step;
-        }
-    }};
-}
-pub(super) use for_each_window;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::window::Window;
 
 /// An argument of a formula: a slice, a slice of flags, or one number for every position.
 pub(crate) trait Operand<T>: Copy + Sync {

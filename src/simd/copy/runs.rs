@@ -1,8 +1,10 @@
 //! The copy driver: moves many short runs of any `Copy` type without a `memcpy` call for each.
 
-use super::operand::{Window, for_each_window};
-use super::{Lanewise, Register, run_lanewise};
 use crate::Real;
+use crate::simd::arch::dispatch::run_lanewise;
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::window::{Window, for_each_window};
+use crate::target::IS_WASM;
 
 /// `count` runs of `width` values. Each side's runs start a stride apart.
 #[derive(Clone, Copy)]
@@ -22,7 +24,7 @@ pub(crate) fn copy_runs<E: Copy>(to: &mut [E], from: &[E], runs: Runs) {
     }
 }
 
-/// The same, but adds to what is there.
+/// [`copy_runs`], but it adds to what is there.
 #[inline]
 pub(crate) fn add_runs<T: Real>(to: &mut [T], from: &[T], runs: Runs) {
     if let Some(runs) = Fitted::new(to, from, runs) {
@@ -113,7 +115,7 @@ impl<T: Real> Lanewise<T> for AddRuns<'_, T> {
 }
 
 /// In WebAssembly, a larger piece becomes a call into the engine.
-const LARGEST_PIECE: usize = if cfg!(target_family = "wasm") { 64 } else { 128 };
+const LARGEST_PIECE: usize = if IS_WASM { 64 } else { 128 };
 
 struct CopyRuns<'a, E>(Fitted<'a, E>);
 

@@ -2,12 +2,12 @@
 
 use core::any::TypeId;
 
-use super::dispatch::Backend;
 use super::interleave::{deinterleave, interleave, weave};
-use super::{Lanewise, Register, run_lanewise};
 use crate::Real;
 use crate::memory::{self, DebugUnwrap, Rows, area};
 use crate::real::Float;
+use crate::simd::arch::dispatch::{Backend, run_lanewise};
+use crate::simd::arch::register::{Lanewise, Register};
 
 /// The columns that go together where the compiler chooses the shuffles.
 const STRIP: usize = 4;
@@ -145,7 +145,7 @@ fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
 /// # Safety
 /// Both sides must be in bounds, the register a vector, and a run at least 128 bits long.
 #[inline(always)]
-pub(super) unsafe fn transpose_runs<V: Register>(
+pub(crate) unsafe fn transpose_runs<V: Register>(
     to: *mut V::Scalar,
     to_stride: usize,
     from: *const V::Scalar,

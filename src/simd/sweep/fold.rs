@@ -1,10 +1,13 @@
 //! The fold driver: accumulates a formula over some slices, in an order that depends only on their
 //! length and the backend. As in a sweep, the slices must be equally long.
 
-use super::operand::{First, Operands, Whole, Window};
-use super::{Formula, Lanewise, Register, formula, run_lanewise};
+use super::formula::{Formula, formula};
+use super::operand::Operands;
 use crate::error::Domain;
 use crate::real::Float;
+use crate::simd::arch::dispatch::run_lanewise;
+use crate::simd::arch::register::{Lanewise, Register};
+use crate::simd::arch::window::{First, Whole, Window};
 use crate::{Error, Real};
 
 /// An accumulator starts afresh after this many terms. In a long sum, it would otherwise grow until

@@ -2,14 +2,14 @@
 //! whole block share one range check.
 
 use super::lanes::{Lanes, operators};
-use super::operand::Window;
+use super::window::Window;
 use crate::real::inline_always;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pair<V>(V, V);
 
-pub(super) type Four<V> = Pair<Pair<V>>;
-pub(super) type Eight<V> = Pair<Four<V>>;
+pub(crate) type Four<V> = Pair<Pair<V>>;
+pub(crate) type Eight<V> = Pair<Four<V>>;
 
 operators! {
     impl<V: Lanes> Pair<V>, |a, b|
@@ -106,7 +106,7 @@ impl<V: Lanes> Lanes for Pair<V> {
 
 /// A window whose second half starts this many values after its first, and may overlap it.
 #[derive(Clone, Copy)]
-pub(super) struct Halves(pub(super) usize);
+pub(crate) struct Halves(pub(crate) usize);
 
 impl<V: Lanes> Window<Pair<V>> for Halves {
     inline_always! {

@@ -1,0 +1,7 @@
+//! The drivers that run a formula along slices: maps, folds, and Sinkhorn's pass.
+
+pub(super) mod fold;
+pub(super) mod formula;
+pub(super) mod map;
+pub(super) mod operand;
+pub(super) mod round_trip;
