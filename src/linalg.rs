@@ -202,7 +202,7 @@ impl<'a, T: Real> Dense<'a, T> {
             self.weights,
             Finish::Bias { bias: self.bias, relu },
         )?;
-        if !relu {
+        if !relu && activation != Activation::Identity {
             activation.apply_linked(out);
         }
         Ok(())

@@ -61,6 +61,7 @@ pub(crate) fn split<'a, T, const N: usize>(
 macro_rules! layout {
     ($(#[$doc:meta])* $spacing:ident struct $name:ident { $($(#[$field_doc:meta])* $field:ident),+ $(,)? }) => {
         $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
         struct $name<Region> { $($(#[$field_doc])* $field: Region),+ }
 
         impl $name<usize> {

@@ -4,7 +4,7 @@ use super::Shape;
 use super::part::{Backprop, PartState, make_moderate};
 use super::td_fit::TdFit;
 use crate::memory::{self, Rows, area, max};
-use crate::nn::{AdamConfig, Mlp, Network};
+use crate::nn::{AdamConfig, Mlp, Plan};
 use crate::replay::{Batch, Experience};
 use crate::simd::{self, formula};
 use crate::{Error, Real, layout};
@@ -22,9 +22,23 @@ memory::layout! {
     aligned struct Memory { first_activations, second_activations, input, input_grad, value_grad, rows }
 }
 
+/// The critics' network, and the lengths that they work in.
+#[derive(Debug)]
+pub(super) struct CriticPlan<'a> {
+    q: Plan<'a>,
+    lens: Memory<usize>,
+}
+
+impl<'a> CriticPlan<'a> {
+    pub(super) fn new(shape: &Shape<'a>) -> Result<Self, Error> {
+        Ok(Self { q: shape.q_function().network().plan()?, lens: Critics::<f32>::lens(shape) })
+    }
+}
+
 /// Two Q-functions during one update. Actions are from −1 to 1 here.
 pub(super) struct Critics<'a, T> {
-    shape: Shape<'a>,
+    shape: &'a Shape<'a>,
+    q: &'a Plan<'a>,
     parts: [PartState<'a, T>; 2],
     activations: [&'a mut [T]; 2],
     /// Rows of an observation and an action.
@@ -63,19 +77,25 @@ impl<'a, T: Real> Critics<'a, T> {
 
     pub(super) fn new(
         memory: &'a mut [T],
-        shape: Shape<'a>,
+        shape: &'a Shape<'a>,
+        plan: &'a CriticPlan<'a>,
         parts: [PartState<'a, T>; 2],
     ) -> Result<Self, Error> {
         let Memory { first_activations, second_activations, input, input_grad, value_grad, rows } =
-            Self::lens(&shape).carve(memory)?;
+            plan.lens.carve(memory)?;
         let activations = [first_activations, second_activations];
-        Ok(Self { shape, parts, activations, input, input_grad, value_grad, rows })
+        Ok(Self { shape, q: &plan.q, parts, activations, input, input_grad, value_grad, rows })
     }
 
     /// Joins each observation and action into a row of input, and returns the critics' network.
-    fn load(&mut self, observations: &[T], actions: &[T]) -> Result<Network<'a>, Error> {
-        let q = self.shape.q_function().network();
-        layout::concat(self.input, &[observations, actions], &[self.shape.batch, q.inputs], 1)?;
+    fn load(&mut self, observations: &[T], actions: &[T]) -> Result<&'a Plan<'a>, Error> {
+        let q = self.q;
+        layout::concat(
+            self.input,
+            &[observations, actions],
+            &[self.shape.batch, q.network.inputs],
+            1,
+        )?;
         Ok(q)
     }
 
@@ -106,7 +126,7 @@ impl<'a, T: Real> Critics<'a, T> {
         adam: &AdamConfig<T>,
     ) -> Result<T, Error> {
         let q = self.load(batch.observations, batch.actions)?;
-        let mut gradients = memory::carve(backprop.gradient, [q.trainable_len(); 2])?;
+        let mut gradients = memory::carve(backprop.gradient, [q.totals.trainable; 2])?;
         let mut total = T::ZERO;
         for (part, gradient) in self.parts.iter().zip(&mut gradients) {
             let pass = q.forward(self.activations[0], part.weights, self.input)?;

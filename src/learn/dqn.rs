@@ -7,7 +7,7 @@ use super::td_fit::TdFit;
 use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_at_least, require};
 use crate::memory::{self, Rows, area};
-use crate::nn::{AdamConfig, Penalty, clip_gradient_norm};
+use crate::nn::{AdamConfig, Penalty, Plan, clip_gradient_norm};
 use crate::policy::{Discrete, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::{Error, Real, random};
@@ -79,6 +79,8 @@ pub struct Dqn<'a, T> {
     shape: Shape<'a>,
     model: Model<'a, T>,
     scratch: &'a mut [T],
+    lens: Scratch<usize>,
+    q: Plan<'a>,
 }
 
 memory::layout! {
@@ -101,16 +103,17 @@ impl<'a, T: Real> Dqn<'a, T> {
     ) -> Result<Self, Error> {
         config.check()?;
         require(shape.privileged == 0, "privileged", "DQN has no critic apart from its actor")?;
-        let (model, scratch) = Model::new(
-            memory,
-            Algorithm::Dqn,
-            &shape,
-            parts(&shape),
-            None,
-            Self::scratch_lens(&shape).len(),
-            rng,
-        )?;
-        Ok(Self { config, shape, model, scratch })
+        let lens = Self::scratch_lens(&shape);
+        let (model, scratch) =
+            Model::new(memory, Algorithm::Dqn, &shape, parts(&shape), None, lens.len(), rng)?;
+        Ok(Self {
+            config,
+            shape,
+            model,
+            scratch,
+            lens,
+            q: shape.actor(shape.actions).network().plan()?,
+        })
     }
 
     /// The action of greatest value.
@@ -150,9 +153,9 @@ impl<'a, T: Real> Dqn<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<DqnLosses<T>, Error> {
         self.config.check()?;
-        let (shape, config, q) = (self.shape, self.config, self.shape.actor(self.shape.actions));
+        let (shape, config, q) = (&self.shape, self.config, &self.q);
         let Scratch { batch, activations, fit, best, values, output_grad, gradient, scratch } =
-            Self::scratch_lens(&shape).carve(self.scratch)?;
+            self.lens.carve(self.scratch)?;
         let drawn =
             self.model.draw_batch(batch, shape.discrete_replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;

@@ -57,7 +57,7 @@ impl<'a, T: Real> Model<'a, T> {
     ) -> Result<(Self, &'a mut [T]), Error> {
         shape.check(bounds.as_ref())?;
         for mlp in parts.iter().filter_map(Part::network) {
-            mlp.network().check_trainable()?;
+            mlp.network().plan()?;
         }
         let actor = parts[0].network().ok_or(Error::Empty { argument: "networks" })?.network();
         let Memory { weights, targets, moments, normalizer, scratch } =

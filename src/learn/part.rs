@@ -99,7 +99,7 @@ pub(super) struct Backprop<'a, T> {
 impl<T: Real> Backprop<'_, T> {
     /// The gradient of a network's parameters, at the start of `self.gradient`.
     pub(super) fn run(&mut self, pass: &Pass<'_, T>, output_grad: &[T]) -> Result<&mut [T], Error> {
-        let gradient = memory::first("memory", self.gradient, pass.network().trainable_len())?;
+        let gradient = memory::first("memory", self.gradient, pass.plan().totals.trainable)?;
         pass.backward(gradient, output_grad, self.scratch)?;
         Ok(gradient)
     }

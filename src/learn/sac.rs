@@ -2,7 +2,7 @@
 
 use rand_core::Rng;
 
-use super::critics::{Critics, Objective};
+use super::critics::{CriticPlan, Critics, Objective};
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::squashed_actor::SquashedActor;
 use super::td_fit::{TdFit, penalty_for};
@@ -87,6 +87,9 @@ pub struct Sac<'a, T> {
     /// The `initial_temperature` that α last started from.
     started_from: T,
     scratch: &'a mut [T],
+    lens: Scratch<usize>,
+    actor: SquashedActor<'a>,
+    critics: CriticPlan<'a>,
 }
 
 memory::layout! {
@@ -110,17 +113,28 @@ impl<'a, T: Real> Sac<'a, T> {
     ) -> Result<Self, Error> {
         config.check()?;
         bounds.check_finite()?;
+        let lens = Self::scratch_lens(&shape);
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Sac,
             &shape,
             parts(&shape),
             Some(bounds),
-            Self::scratch_lens(&shape).len(),
+            lens.len(),
             rng,
         )?;
         let started_from = config.initial_temperature;
-        let mut sac = Self { config, shape, bounds, model, started_from, scratch };
+        let mut sac = Self {
+            config,
+            shape,
+            bounds,
+            model,
+            started_from,
+            scratch,
+            lens,
+            actor: SquashedActor::new(&actor(&shape), shape.batch)?,
+            critics: CriticPlan::new(&shape)?,
+        };
         sac.set_temperature(started_from)?;
         Ok(sac)
     }
@@ -189,8 +203,9 @@ impl<'a, T: Real> Sac<'a, T> {
     ) -> Result<SacLosses<T>, Error> {
         self.config.check()?;
         self.apply_new_start();
-        let (shape, SacConfig { gamma, tau, mut optimizer, learn_temperature, target_entropy, .. }) =
-            (self.shape, self.config);
+        let SacConfig { gamma, tau, mut optimizer, learn_temperature, target_entropy, .. } =
+            self.config;
+        let shape = &self.shape;
         if self.model.warms_up {
             optimizer.learning_rate *= temperature::warm_up(self.model.updates);
         }
@@ -204,21 +219,21 @@ impl<'a, T: Real> Sac<'a, T> {
             action_grad,
             gradient,
             scratch,
-        } = Self::scratch_lens(&shape).carve(self.scratch)?;
+        } = self.lens.carve(self.scratch)?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
         let is_seeking = self.model.lacks_temperature;
         // Entropy that is worth more than any reward can be of no use, and only inflates the values.
         let alpha_ceiling = self.model.normalizer().guard.reward_reach();
         let [mut actor_state, first, second, mut alpha_state] = self.model.split();
-        let mut policy = SquashedActor::new(actor_memory, actor(&shape), shape.batch);
-        let mut critics = Critics::new(critic_memory, shape, [first, second])?;
+        let mut critics = Critics::new(critic_memory, shape, &self.critics, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
         let log_alpha = temperature::bounded(alpha_state.weights.first().copied().debug_unwrap());
         let alpha = log_alpha.exp();
 
         // y = r + γ·(min Q′(s′, a′) − α·log π(a′|s′))
-        let next = policy.sample(
+        let next = self.actor.sample(
+            actor_memory,
             actor_state.weights,
             shape.for_actor(actor_input, batch.next_observations),
             rng,
@@ -234,7 +249,8 @@ impl<'a, T: Real> Sac<'a, T> {
 
         // The actor minimises mean(α·log π(a|s) − min Q(s, a)).
         let rows = T::from_count(shape.batch);
-        let mut sample = policy.sample(
+        let mut sample = self.actor.sample(
+            actor_memory,
             actor_state.weights,
             shape.for_actor(actor_input, batch.observations),
             rng,
@@ -299,7 +315,7 @@ impl<'a, T: Real> Sac<'a, T> {
         Scratch {
             batch: Batch::<T>::memory_len(shape.replay(shape.batch)),
             actor_input: shape.actor_input_len(),
-            actor_memory: SquashedActor::<T>::memory_len(&actor(shape), shape.batch),
+            actor_memory: SquashedActor::memory_len(&actor(shape), shape.batch),
             critic_memory: Critics::<T>::memory_len(shape),
             fit: TdFit::<T>::memory_len(shape.batch),
             values: shape.batch,

@@ -5,13 +5,13 @@ use rand_core::Rng;
 use super::actions::sum_rows;
 use super::part::Backprop;
 use crate::memory::{self, area};
-use crate::nn::{Mlp, Pass, SquashedGaussian};
+use crate::nn::{Mlp, Pass, Plan, SquashedGaussian};
 use crate::{Error, Real, layout, random, simd};
 
-pub(super) struct SquashedActor<'a, T> {
-    network: Mlp<'a>,
-    batch: usize,
-    memory: &'a mut [T],
+#[derive(Debug)]
+pub(super) struct SquashedActor<'a> {
+    plan: Plan<'a>,
+    lens: Memory<usize>,
 }
 
 /// Actions drawn for a batch, with what their gradient needs.
@@ -43,7 +43,7 @@ memory::layout! {
     }
 }
 
-impl<'a, T: Real> SquashedActor<'a, T> {
+impl<'a> SquashedActor<'a> {
     const fn lens(network: &Mlp<'_>, batch: usize) -> Memory<usize> {
         let each = area(batch, network.outputs / 2);
         Memory {
@@ -64,13 +64,14 @@ impl<'a, T: Real> SquashedActor<'a, T> {
         Self::lens(network, batch).len()
     }
 
-    pub(super) fn new(memory: &'a mut [T], network: Mlp<'a>, batch: usize) -> Self {
-        Self { network, batch, memory }
+    pub(super) fn new(network: &Mlp<'a>, batch: usize) -> Result<Self, Error> {
+        Ok(Self { plan: network.network().plan()?, lens: Self::lens(network, batch) })
     }
 
     /// Draws an action for each observation by the reparameterisation trick.
-    pub(super) fn sample<'d>(
-        &'d mut self,
+    pub(super) fn sample<'d, T: Real>(
+        &'d self,
+        memory: &'d mut [T],
         weights: &'d [T],
         observations: &'d [T],
         rng: &mut impl Rng,
@@ -86,9 +87,14 @@ impl<'a, T: Real> SquashedActor<'a, T> {
             terms,
             mean_grad,
             log_std_grad,
-        } = Self::lens(&self.network, self.batch).carve(self.memory)?;
-        let pass = self.network.forward(activations, weights, observations)?;
-        layout::split(&mut [mean, log_std], pass.output(), &[self.batch, self.network.outputs], 1)?;
+        } = self.lens.carve(memory)?;
+        let pass = self.plan.forward(activations, weights, observations)?;
+        layout::split(
+            &mut [mean, log_std],
+            pass.output(),
+            &[log_probs.len(), self.plan.network.outputs],
+            1,
+        )?;
         random::fill_normal(noise, rng);
         let gaussian = SquashedGaussian::new(mean, log_std, noise)?;
         gaussian.sample(actions, terms)?;
@@ -122,7 +128,7 @@ impl<T: Real> Sample<'_, T> {
         let Self { term_grad, mean_grad, log_std_grad, output_grad, .. } = self;
         term_grad.fill(log_prob_grad);
         self.gaussian.backward(mean_grad, log_std_grad, action_grad, term_grad)?;
-        let shape = [self.log_probs.len(), self.pass.network().outputs];
+        let shape = [self.log_probs.len(), self.pass.plan().network.outputs];
         layout::concat(output_grad, &[mean_grad, log_std_grad], &shape, 1)?;
         backprop.run(&self.pass, output_grad)
     }

@@ -2,14 +2,14 @@
 
 use rand_core::Rng;
 
-use super::critics::{Critics, Objective};
+use super::critics::{CriticPlan, Critics, Objective};
 use super::part::{Backprop, Part, Parts, make_moderate};
 use super::td_fit::{TdFit, penalty_for};
 use super::{Algorithm, Model, Shape};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::math::lanewise::tanh;
 use crate::memory::{self, area};
-use crate::nn::AdamConfig;
+use crate::nn::{AdamConfig, Plan};
 use crate::policy::{Bounds, Continuous, Policy};
 use crate::replay::{Batch, Experience, Transition};
 use crate::simd::{self, formula};
@@ -80,6 +80,9 @@ pub struct Td3<'a, T> {
     bounds: Bounds<'a, T>,
     model: Model<'a, T>,
     scratch: &'a mut [T],
+    lens: Scratch<usize>,
+    actor: Plan<'a>,
+    critics: CriticPlan<'a>,
 }
 
 memory::layout! {
@@ -103,16 +106,26 @@ impl<'a, T: Real> Td3<'a, T> {
     ) -> Result<Self, Error> {
         config.check()?;
         bounds.check_finite()?;
+        let lens = Self::scratch_lens(&shape);
         let (model, scratch) = Model::new(
             memory,
             Algorithm::Td3,
             &shape,
             parts(&shape),
             Some(bounds),
-            Self::scratch_lens(&shape).len(),
+            lens.len(),
             rng,
         )?;
-        Ok(Self { config, shape, bounds, model, scratch })
+        Ok(Self {
+            config,
+            shape,
+            bounds,
+            model,
+            scratch,
+            lens,
+            actor: shape.actor(shape.actions).network().plan()?,
+            critics: CriticPlan::new(&shape)?,
+        })
     }
 
     /// Writes the action to take when not exploring.
@@ -156,8 +169,7 @@ impl<'a, T: Real> Td3<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<Td3Losses<T>, Error> {
         self.config.check()?;
-        let (shape, config, actor) =
-            (self.shape, self.config, self.shape.actor(self.shape.actions));
+        let (shape, config, actor) = (&self.shape, self.config, &self.actor);
         let Scratch {
             batch,
             actor_input,
@@ -169,12 +181,12 @@ impl<'a, T: Real> Td3<'a, T> {
             action_grad,
             gradient,
             scratch,
-        } = Self::scratch_lens(&shape).carve(self.scratch)?;
+        } = self.lens.carve(self.scratch)?;
         let drawn = self.model.draw_batch(batch, shape.replay(shape.batch), replay, rng)?;
         let batch = &drawn.batch;
         let is_policy_update = self.model.is_due(config.policy_delay);
         let [mut actor_state, first, second, _] = self.model.split();
-        let mut critics = Critics::new(critic_memory, shape, [first, second])?;
+        let mut critics = Critics::new(critic_memory, shape, &self.critics, [first, second])?;
         let mut backprop = Backprop { gradient, scratch };
 
         // Target policy smoothing: y = r + γ·min Q′(s′, π′(s′) + noise)

@@ -100,7 +100,7 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let (network, batch, totals) = (&self.network, self.batch, self.network.totals());
+        let (network, batch, totals) = (&self.plan.network, self.batch, &self.plan.totals);
         check_len("output_grad", output_grad, batch * network.outputs)?;
         if let Some(gradient) = &wanted.parameters {
             check_len("gradient", gradient, totals.trainable)?;
@@ -161,8 +161,8 @@ impl<'a, T: Real> Pass<'a, T> {
     #[inline]
     fn stages(&self) -> impl Iterator<Item = Stage<'a, T>> {
         let Self { mut parameters, mut kept, batch, room, .. } = *self;
-        (0..self.network.depth()).rev().map_while(move |index| {
-            let placed = self.network.place(index)?;
+        (0..self.plan.network.depth()).rev().map_while(move |index| {
+            let placed = self.plan.network.place(index)?;
             let mut matrices = take_last(&mut kept, room * memory::sum(&placed.kept()));
             let [first, second, sums, output] = placed.kept().map(|width| {
                 matrices

@@ -26,6 +26,7 @@ pub use loss::{huber, mse};
 pub use mlp::Mlp;
 pub use network::Network;
 pub use pass::Pass;
+pub(crate) use pass::Plan;
 pub use sgd::{Sgd, SgdConfig};
 pub(crate) use totals::Acting;
 

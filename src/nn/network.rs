@@ -201,7 +201,7 @@ impl<'a> Network<'a> {
 
     /// Checks that a batch can pass through the layers, forward and backward.
     #[inline]
-    pub(crate) fn check_trainable(&self) -> Result<Totals, Error> {
+    pub(super) fn check_trainable(&self) -> Result<Totals, Error> {
         self.check_layers()?;
         let totals = self.totals();
         let reason = "a GRU or an LSTM can only act, a step at a time";

@@ -1,7 +1,7 @@
 //! Running a batch forward through a network, keeping what the backward pass needs.
 
 use super::layers::{HAS_NORM, dense, norm};
-use super::totals::Placed;
+use super::totals::{Placed, Totals};
 use super::{Layer, Network};
 use crate::error::count_rows;
 use crate::linalg::Activation;
@@ -11,7 +11,7 @@ use crate::{Error, Real, simd};
 /// A finished forward pass. It borrows all that the backward pass reads, so none of it can change.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass<'a, T> {
-    pub(super) network: Network<'a>,
+    pub(super) plan: Plan<'a>,
     pub(super) parameters: &'a [T],
     pub(super) input: &'a [T],
     /// For each layer, a matrix for each of the widths that it [keeps](Placed::kept).
@@ -23,6 +23,14 @@ pub struct Pass<'a, T> {
     pub(super) columns: usize,
 }
 
+/// A network that has been checked for passes, with its sizes. A learner keeps one, to spare each pass
+/// the walks through the list.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Plan<'a> {
+    pub(crate) network: Network<'a>,
+    pub(crate) totals: Totals,
+}
+
 impl<'a> Network<'a> {
     /// Runs the rows of `input` through a network with no recurrent layer. `activations` is working
     /// memory of at least [`activation_len`](Self::activation_len).
@@ -32,13 +40,29 @@ impl<'a> Network<'a> {
         parameters: &'a [T],
         input: &'a [T],
     ) -> Result<Pass<'a, T>, Error> {
-        let totals = self.check_trainable()?;
-        totals.acting.check(self.outputs, parameters)?;
-        let batch = count_rows("input", input, self.inputs)?;
+        self.plan()?.forward(activations, parameters, input)
+    }
+
+    #[inline]
+    pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
+        self.check_trainable().map(|totals| Plan { network: *self, totals })
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn forward<T: Real>(
+        &self,
+        activations: &'a mut [T],
+        parameters: &'a [T],
+        input: &'a [T],
+    ) -> Result<Pass<'a, T>, Error> {
+        let Self { network, totals } = self;
+        totals.acting.check(network.outputs, parameters)?;
+        let batch = count_rows("input", input, network.inputs)?;
         let kept = memory::first("activations", activations, memory::area(batch, totals.kept))?;
 
         let (mut unwritten, mut unread, mut below) = (&mut *kept, parameters, input);
-        for placed in self.placed() {
+        for placed in self.network.placed() {
             let [first, second, sums, out] =
                 placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
             let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
@@ -53,13 +77,13 @@ impl<'a> Network<'a> {
             below = out;
         }
         Ok(Pass {
-            network: *self,
+            plan: *self,
             parameters,
             input,
             kept,
             batch,
             room: batch,
-            columns: self.inputs,
+            columns: self.network.inputs,
         })
     }
 
@@ -73,14 +97,16 @@ impl<'a> Network<'a> {
         rows: &[T],
         columns: usize,
     ) -> Result<Pass<'a, T>, Error> {
-        let (room, batch) = (count_rows("input", input, self.inputs)?, rows.len());
-        let kept = memory::first("activations", activations, self.activation_len(room))?;
+        let (room, batch) = (count_rows("input", input, self.network.inputs)?, rows.len());
+        let kept = memory::first("activations", activations, room * self.totals.kept)?;
         let mut matrices = &mut *kept;
-        for width in self.placed().flat_map(|placed| placed.kept()).filter(|&width| width > 0) {
-            simd::keep_rows(matrices.split_off_mut(..room * width).debug_unwrap(), width, rows);
+        for placed in self.network.placed() {
+            for width in placed.kept().into_iter().filter(|&width| width > 0) {
+                simd::keep_rows(matrices.split_off_mut(..room * width).debug_unwrap(), width, rows);
+            }
         }
-        let input = input.get(..batch * self.inputs).debug_unwrap();
-        Ok(Pass { network: *self, parameters, input, kept, batch, room, columns })
+        let input = input.get(..batch * self.network.inputs).debug_unwrap();
+        Ok(Pass { plan: *self, parameters, input, kept, batch, room, columns })
     }
 }
 
@@ -110,12 +136,12 @@ impl<'a, T: Real> Pass<'a, T> {
     /// A row of outputs for each row of input.
     #[must_use]
     pub fn output(&self) -> &'a [T] {
-        let (width, end) = (self.network.outputs, self.kept.len());
+        let (width, end) = (self.plan.network.outputs, self.kept.len());
         let start = end.saturating_sub(self.room * width);
         self.kept.get(start..start + self.batch * width).debug_unwrap()
     }
 
-    pub(crate) fn network(&self) -> Network<'a> {
-        self.network
+    pub(crate) fn plan(&self) -> &Plan<'a> {
+        &self.plan
     }
 }

@@ -37,10 +37,10 @@ pub(crate) struct Acting {
 }
 
 /// What a pass needs besides, for each row.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Totals {
     pub(crate) acting: Acting,
-    pub(super) trainable: usize,
+    pub(crate) trainable: usize,
     pub(super) kept: usize,
     /// The gradients at the outputs take turns as those do, but for any that the caller's slices hold.
     pub(super) deltas: [usize; 2],

@@ -132,8 +132,9 @@ impl<'a, T: Real> Normalizer<'a, T> {
     }
 
     /// What it now does to observations, if anything.
+    #[inline]
     pub fn scaling(&self) -> Result<Option<Scaling<'_, T>>, Error> {
-        Scaling::new(self.observations.statistics(), &self.config)
+        Scaling::of_sound(self.observations.statistics(), &self.config)
     }
 
     /// Normalises any number of observations in place, if the settings say so.

@@ -31,11 +31,22 @@ enum Form<'a, T> {
 impl<'a, T: Real> Scaling<'a, T> {
     /// What a normaliser with these statistics and settings does to observations, if anything.
     pub fn new(statistics: Statistics<'a, T>, config: &Config<T>) -> Result<Option<Self>, Error> {
+        if config.observations {
+            statistics.check(statistics.mean.len())?;
+        }
+        Self::of_sound(statistics, config)
+    }
+
+    /// [`new`](Self::new), for statistics that are known to be sound.
+    #[inline]
+    pub(super) fn of_sound(
+        statistics: Statistics<'a, T>,
+        config: &Config<T>,
+    ) -> Result<Option<Self>, Error> {
         if !config.observations {
             return Ok(None);
         }
         config.check()?;
-        statistics.check(statistics.mean.len())?;
         let (epsilon, clip) = (config.epsilon, config.clip_observation);
         let form = Form::Statistics { variance: statistics.variance, epsilon, clip };
         Ok(Some(Self { mean: statistics.mean, form }))

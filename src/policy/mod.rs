@@ -164,6 +164,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     }
 
     /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
+    #[inline]
     pub fn outputs<'s>(&self, observation: &[T], scratch: &'s mut [T]) -> Result<&'s [T], Error> {
         self.check_stateless()?;
         self.run(observation, &mut [], scratch)
@@ -171,6 +172,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
     /// Writes the deterministic action of any policy, and moves its recurrent `state` on by a step. Fill
     /// the state with zeros at the start of each episode. A discrete action is written as a number.
+    #[inline]
     pub fn act_with_state(
         &self,
         action: &mut [T],
@@ -242,6 +244,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
 impl<'a, T: Real> Policy<'a, T, Continuous<'a, T>> {
     /// Writes the deterministic action. It is within the bounds, before any rescaling.
+    #[inline]
     pub fn act(&self, action: &mut [T], observation: &[T], scratch: &mut [T]) -> Result<(), Error> {
         self.act_without_state(action, observation, scratch)
     }
@@ -250,6 +253,7 @@ impl<'a, T: Real> Policy<'a, T, Continuous<'a, T>> {
 impl<'a, T: Real> Policy<'a, T, Head<'a, T>> {
     /// Writes the deterministic action of a policy that is not recurrent. A discrete action is written
     /// as a number.
+    #[inline]
     pub fn act(&self, action: &mut [T], observation: &[T], scratch: &mut [T]) -> Result<(), Error> {
         self.act_without_state(action, observation, scratch)
     }
@@ -257,6 +261,7 @@ impl<'a, T: Real> Policy<'a, T, Head<'a, T>> {
 
 impl<T: Real> Policy<'_, T, Discrete> {
     /// The action with the greatest output.
+    #[inline]
     pub fn act(&self, observation: &[T], scratch: &mut [T]) -> Result<usize, Error> {
         self.outputs(observation, scratch).map(Discrete::best)
     }

@@ -37,7 +37,8 @@ fn onnx_runtime(mut session: Session, inputs: &Inputs) -> Outcome<Step> {
         binding.bind_input(input.name(), &ort::value::Tensor::from_array(values.clone())?)?;
     }
     for output in session.outputs() {
-        binding.bind_output(output.name(), ort::value::Tensor::from_array(zeros(output.dtype()))?)?;
+        binding
+            .bind_output(output.name(), ort::value::Tensor::from_array(zeros(output.dtype()))?)?;
     }
     Ok(Box::new(move |action| {
         action.copy_from_slice(session.run_binding(&binding)?[0].try_extract_tensor()?.1);
@@ -53,14 +54,15 @@ fn tract(path: &str, inputs: &Inputs) -> Outcome<Step> {
     }
     let mut state = model.into_optimized()?.into_runnable()?.spawn()?;
     Ok(Box::new(move |action| {
-        action.copy_from_slice(state.run(values.clone())?[0].try_as_plain()?.as_slice()?);
+        action.copy_from_slice(state.run(values.clone())?[0].try_as_plain_ram()?.as_slice()?);
         Ok(())
     }))
 }
 
 fn rten(path: &str, inputs: &Inputs) -> Outcome<Step> {
     let model = rten::ModelOptions::with_all_ops().prepack_weights(true).load_file(path)?;
-    let values = inputs.iter().map(|(shape, numbers)| rten::Value::from_shape(&shape[..], numbers.clone()));
+    let values =
+        inputs.iter().map(|(shape, numbers)| rten::Value::from_shape(&shape[..], numbers.clone()));
     let values = values.collect::<Result<Vec<_>, _>>()?;
     Ok(Box::new(move |action| {
         let inputs = model.input_ids().iter().zip(&values).map(|(&id, value)| (id, value.into()));

@@ -8,7 +8,7 @@ use head::bound_log_std;
 use rand_core::Rng;
 use rollout::Space;
 pub use rollout::{Outcome, Rollout};
-use update::Trainer;
+use update::{Plans, Trainer};
 
 use super::part::{Part, Parts};
 use super::{Algorithm, Model, Shape};
@@ -99,6 +99,7 @@ pub struct Ppo<'a, T, Actions = Continuous<'a, T>> {
     actions: Actions,
     model: Model<'a, T>,
     scratch: &'a mut [T],
+    plans: Plans<'a>,
 }
 
 impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
@@ -134,7 +135,7 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
             .rev()
             .take(last.debug_unwrap())
             .for_each(|weight| *weight *= T::of(0.01));
-        Ok(Self { config, shape, actions, model, scratch })
+        Ok(Self { config, shape, actions, model, scratch, plans: Plans::new(&shape)? })
     }
 
     /// Finishes the step that `explore` began, and shows it to the normaliser.
@@ -164,7 +165,8 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
             return Err(Error::Empty { argument: "rollout" });
         }
         let trainer = Trainer {
-            shape: self.shape,
+            shape: &self.shape,
+            plans: &self.plans,
             config: self.config,
             steps: self.space().rows,
             bounds: self.model.bounds,

@@ -8,19 +8,36 @@ use crate::learners::Shape;
 use crate::learners::part::{PartStates, make_moderate};
 use crate::math::lanewise::exp;
 use crate::memory::{self, DebugUnwrap, Rows, area, max, put};
-use crate::nn::{clip_gradient_norm, mse};
+use crate::nn::{Plan, clip_gradient_norm, mse};
 use crate::policy::Bounds;
 use crate::simd::{self, Lanes, formula};
 use crate::{Domain, Error, Real, random, replay, returns};
 
 pub(super) struct Trainer<'a, T> {
-    pub(super) shape: Shape<'a>,
+    pub(super) shape: &'a Shape<'a>,
+    pub(super) plans: &'a Plans<'a>,
     pub(super) config: PpoConfig<T>,
     /// The widths of a rollout's rows.
     pub(super) steps: replay::Shape,
     pub(super) bounds: Option<Bounds<'a, T>>,
     pub(super) parts: PartStates<'a, T>,
     pub(super) memory: &'a mut [T],
+}
+
+/// The two networks, and the lengths that a minibatch works in.
+#[derive(Debug)]
+pub(super) struct Plans<'a> {
+    actor: Plan<'a>,
+    critic: Plan<'a>,
+    lens: Scratch<usize>,
+}
+
+impl<'a> Plans<'a> {
+    pub(super) fn new(shape: &Shape<'a>) -> Result<Self, Error> {
+        let actor = shape.actor(shape.actions).network().plan()?;
+        let critic = shape.value_function().network().plan()?;
+        Ok(Self { actor, critic, lens: Trainer::<f32>::lens(shape) })
+    }
 }
 
 /// A rollout's steps, and what an update has found out about each.
@@ -77,7 +94,7 @@ impl<T: Real> Trainer<'_, T> {
         rollout: &'r mut Rollout<'_, T>,
     ) -> Result<(Evaluated<'r, T>, &'r mut [T]), Error> {
         let (shape, len, [_, critic, ..]) = (self.shape, rollout.len(), &self.parts);
-        let Scratch { activations, .. } = Self::lens(&shape).carve(self.memory)?;
+        let Scratch { activations, .. } = self.plans.lens.carve(self.memory)?;
         let [log_probs, advantages, values, next_values] =
             rollout.columns.each_mut().map(|column| column.get_mut(..len).debug_unwrap());
         let (steps, batch) = (&mut rollout.steps, shape.batch);
@@ -89,7 +106,7 @@ impl<T: Real> Trainer<'_, T> {
                 let seen = seen.get(..values.len() * shape.stored()).debug_unwrap();
                 memory::copy(
                     values,
-                    shape.value_function().forward(activations, critic.weights, seen)?.output(),
+                    self.plans.critic.forward(activations, critic.weights, seen)?.output(),
                 );
             }
         }
@@ -153,7 +170,7 @@ impl<T: Real> Trainer<'_, T> {
     /// One gradient step. It changes nothing if a number overflows.
     fn step(&mut self, rows: &[T], steps: &Evaluated<'_, T>) -> Result<[T; 4], Error> {
         let (shape, config, count) = (self.shape, self.config, T::from_count(rows.len()));
-        let (actor, critic) = (shape.actor(shape.actions), shape.value_function());
+        let Plans { actor, critic, .. } = self.plans;
         let Scratch {
             seen,
             actor_input,
@@ -164,7 +181,7 @@ impl<T: Real> Trainer<'_, T> {
             output_grad,
             gradient,
             scratch,
-        } = Self::lens(&shape).carve(self.memory)?;
+        } = self.plans.lens.carve(self.memory)?;
         let [old_log_probs, advantages, targets, log_probs, row_grad] =
             memory::split("memory", columns, [rows.len(); 5])?;
         let seen = gather(seen, steps.observations, shape.stored(), rows)?;
@@ -178,7 +195,7 @@ impl<T: Real> Trainer<'_, T> {
             returns::standardize(advantages);
         }
         let gradient_lens =
-            [actor.trainable_len(), critic.trainable_len(), self.parts[2].weights.len()];
+            [actor.totals.trainable, critic.totals.trainable, self.parts[2].weights.len()];
         let gradient = memory::first("memory", gradient, memory::sum(&gradient_lens))?;
         let [actor_grad, critic_grad, log_std_grad] =
             memory::split("memory", gradient, gradient_lens)?;
