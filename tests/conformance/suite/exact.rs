@@ -4,6 +4,7 @@ use policy_kernels::layout::{self, Edge};
 use policy_kernels::linalg::{Activation, Dense};
 use policy_kernels::{math, nn, returns, weights};
 
+use super::kernels::HAS_ROOM;
 use super::{Arena, Number, Verdict, expect, take};
 
 /// Integers from −5 to 5.
@@ -36,9 +37,11 @@ pub(super) fn special_values<T: Number>(_: Arena<'_>) -> Verdict {
     check(math::sigmoid_in_place, extremes, [NAN, 1.0, 0.0, 1.0, 0.0])?;
     check(math::tanh_in_place, extremes, [NAN, 1.0, -1.0, 1.0, -1.0])?;
     check(math::softplus_in_place, extremes, [NAN, INF, 0.0, 1e3, 0.0])?;
-    check(math::elu_in_place, extremes, [NAN, INF, -1.0, 1e3, -1.0])?;
-    for gated in [math::silu_in_place, math::gelu_in_place, math::gelu_tanh_in_place] {
-        check(gated, extremes, [NAN, INF, NAN, 1e3, 0.0])?;
+    if HAS_ROOM {
+        check(math::elu_in_place, extremes, [NAN, INF, -1.0, 1e3, -1.0])?;
+        for gated in [math::silu_in_place, math::gelu_in_place, math::gelu_tanh_in_place] {
+            check(gated, extremes, [NAN, INF, NAN, 1e3, 0.0])?;
+        }
     }
     check(math::ln_in_place, [NAN, INF, -1.0, 0.0, 1.0], [NAN, INF, NAN, -INF, 0.0])?;
     // The least subnormal, and back.
@@ -103,8 +106,14 @@ fn dense<T: Number>(mut arena: Arena<'_>, [batch, inputs, outputs]: [usize; 3]) 
         (fresh(weights.len())?, fresh(outputs)?, fresh(x.len())?, fresh(delta.len())?);
     let layer = Dense::new(weights, bias)?;
     layer.forward(y, x, Activation::Relu)?;
-    layer.parameter_gradient(by_weights, by_bias, delta, x)?;
-    layer.add_parameter_gradient(by_weights, by_bias, delta, x)?;
+    if HAS_ROOM && batch > 1 {
+        let ((first_delta, other_deltas), (first, others)) =
+            (delta.split_at(outputs), x.split_at(inputs));
+        layer.parameter_gradient(by_weights, by_bias, first_delta, first)?;
+        layer.add_parameter_gradient(by_weights, by_bias, other_deltas, others)?;
+    } else {
+        layer.parameter_gradient(by_weights, by_bias, delta, x)?;
+    }
     layer.delta_below(by_input, delta, x, Activation::Relu)?;
 
     let gate = |open: T, value: T| if open > T::zero() { value } else { T::zero() };
@@ -114,11 +123,10 @@ fn dense<T: Number>(mut arena: Arena<'_>, [batch, inputs, outputs]: [usize; 3]) 
     let before_relu =
         |row, o: usize| bias[o] + sum(inputs, |i| x[row * inputs + i] * weights[o * inputs + i]);
     matches(y, outputs, &|row, o| gate(before_relu(row, o), before_relu(row, o)))?;
-    let twice = |value: T| value + value;
     matches(by_weights, inputs, &|o, i| {
-        twice(sum(batch, |row| delta[row * outputs + o] * x[row * inputs + i]))
+        sum(batch, |row| delta[row * outputs + o] * x[row * inputs + i])
     })?;
-    matches(by_bias, outputs, &|_, o| twice(sum(batch, |row| delta[row * outputs + o])))?;
+    matches(by_bias, outputs, &|_, o| sum(batch, |row| delta[row * outputs + o]))?;
     matches(by_input, inputs, &|row, i| {
         gate(
             x[row * inputs + i],

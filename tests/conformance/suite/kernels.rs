@@ -13,6 +13,11 @@ use super::answers::*;
 use super::{Arena, Number, Verdict, expect_close, take, take_copy};
 
 const LEN: usize = X.len();
+/// The Cortex-M0's flash cannot hold every check. The same portable code runs on the other chips.
+pub(super) const HAS_ROOM: bool = !cfg!(all(target_arch = "arm", target_abi = "eabi"));
+
+type Forward<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
+type Backward<T> = fn(&mut [T], &[T], &[T]) -> Result<(), Error>;
 
 /// The three inputs, and two outputs.
 type Buffers<'a, T> = ([&'a [T]; 3], [&'a mut [T]; 2]);
@@ -35,20 +40,12 @@ fn expect_output<T: Number, R>(
 }
 
 pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
-    type Forward<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
-    type Backward<T> = fn(&mut [T], &[T], &[T]) -> Result<(), Error>;
     let ([x, grad, _], [y, out]) = buffers::<T>(&mut arena)?;
-    let from_output: [(Forward<T>, Backward<T>, _); 8] = [
+    let from_output: [(Forward<T>, Backward<T>, _); 6] = [
         (math::exp, math::exp_backward, [EXP, EXP_BACKWARD]),
         (math::relu, math::relu_backward, [RELU, RELU_BACKWARD]),
         (math::sigmoid, math::sigmoid_backward, [SIGMOID, SIGMOID_BACKWARD]),
         (math::tanh, math::tanh_backward, [TANH, TANH_BACKWARD]),
-        (math::elu, math::elu_backward, [ELU, ELU_BACKWARD]),
-        (
-            |out, x| math::leaky_relu(out, x, T::from_f64(0.25)),
-            |out, grad, y| math::leaky_relu_backward(out, grad, y, T::from_f64(0.25)),
-            [LEAKY_RELU, LEAKY_RELU_BACKWARD],
-        ),
         (
             |out, x| math::softmax(out, x, 7),
             |out, grad, y| math::softmax_backward(out, grad, y, 7),
@@ -64,19 +61,29 @@ pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
         expect_output(y, values, |y| forward(y, x))?;
         expect_output(out, slopes, |out| backward(out, grad, y))?;
     }
-    let from_input: [(Forward<T>, Backward<T>, _); 4] = [
-        (math::softplus, math::softplus_backward, [SOFTPLUS, SOFTPLUS_BACKWARD]),
+    expect_output(out, SOFTPLUS, |out| math::softplus(out, x))?;
+    expect_output(out, SOFTPLUS_BACKWARD, |out| math::softplus_backward(out, grad, x))?;
+    priority::proportional(y, x, T::from_f64(0.125), T::one())?;
+    expect_output(out, LN, |out| math::ln(out, y))?;
+    expect_output(out, LN_BACKWARD, |out| math::ln_backward(out, grad, y))?;
+    if HAS_ROOM { activations([x, grad], [y, out]) } else { Ok(()) }
+}
+
+fn activations<T: Number>([x, grad]: [&[T]; 2], [y, out]: [&mut [T]; 2]) -> Verdict {
+    let from_input: [(Forward<T>, Backward<T>, _); 3] = [
         (math::silu, math::silu_backward, [SILU, SILU_BACKWARD]),
         (math::gelu, math::gelu_backward, [GELU, GELU_BACKWARD]),
         (math::gelu_tanh, math::gelu_tanh_backward, [GELU_TANH, GELU_TANH_BACKWARD]),
     ];
     for (forward, backward, [values, slopes]) in from_input {
-        expect_output(out, values, |out| forward(out, x))?;
+        expect_output(y, values, |y| forward(y, x))?;
         expect_output(out, slopes, |out| backward(out, grad, x))?;
     }
-    priority::proportional(y, x, T::from_f64(0.125), T::one())?;
-    expect_output(out, LN, |out| math::ln(out, y))?;
-    expect_output(out, LN_BACKWARD, |out| math::ln_backward(out, grad, y))
+    expect_output(y, ELU, |y| math::elu(y, x))?;
+    expect_output(out, ELU_BACKWARD, |out| math::elu_backward(out, grad, y))?;
+    let slope = T::from_f64(0.25);
+    expect_output(y, LEAKY_RELU, |y| math::leaky_relu(y, x, slope))?;
+    expect_output(out, LEAKY_RELU_BACKWARD, |out| math::leaky_relu_backward(out, grad, y, slope))
 }
 
 pub(super) fn blends<T: Number>(mut arena: Arena<'_>) -> Verdict {
