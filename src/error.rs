@@ -3,7 +3,6 @@
 use core::fmt;
 
 use crate::Real;
-use crate::target::CODE_IS_CHEAP;
 
 /// Why a call was refused. Unless a function says otherwise, it has then written nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -164,13 +163,6 @@ impl Domain {
 
     #[inline]
     pub(crate) fn check_all<T: Real>(self, argument: &'static str, all: &[T]) -> Result<(), Error> {
-        // A loop that never leaves early is one that the compiler can vectorise.
-        if CODE_IS_CHEAP
-            && all.len() >= 16
-            && all.iter().fold(true, |sound, &value| sound & self.contains(value))
-        {
-            return Ok(());
-        }
         all.iter().try_for_each(|&value| self.check(argument, value))
     }
 }

@@ -1,7 +1,7 @@
 //! Blending weight vectors: target networks, meta-learning and federated averaging.
 
 use crate::error::{Domain, check_at_least, check_len};
-use crate::simd::{self, Blend, Formula, Lanes, Scalar, Total, formula};
+use crate::simd::{self, Blend, Formula, Lanes, Total, formula};
 use crate::{Error, Real};
 
 /// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
@@ -30,11 +30,6 @@ pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Err
     }
     if lr == T::ONE {
         target.copy_from_slice(source);
-    } else if simd::HAS_VECTORS && target.len() < 8 {
-        // Too few to repay the choice of a backend. Nothing is fused, so the bits are the same.
-        for (target, &source) in target.iter_mut().zip(source) {
-            [Scalar(*target)] = Approach.apply([Scalar(*target)], [Scalar(source), Scalar(lr)]);
-        }
     } else {
         simd::sweep([target], (source, lr), Approach);
     }

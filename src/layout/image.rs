@@ -52,27 +52,9 @@ fn shift_rows<T: Copy>(out: &mut [T], rows: &[T], width: usize, right: isize, ed
         (out.get_mut(..kept), rows.get(gap..))
     };
     memory::copy(to.debug_unwrap(), from.debug_unwrap());
-    // Most shifts uncover so few pixels that a loop over them would cost more than its stores.
-    match gap {
-        0 => {}
-        1 => fill_gaps(out, rows, width, 1, right, edge),
-        2 => fill_gaps(out, rows, width, 2, right, edge),
-        3 => fill_gaps(out, rows, width, 3, right, edge),
-        4 => fill_gaps(out, rows, width, 4, right, edge),
-        _ => fill_gaps(out, rows, width, gap, right, edge),
+    if gap == 0 {
+        return;
     }
-}
-
-/// Fills the `gap` pixels that the shift uncovers in each row.
-#[inline(always)]
-fn fill_gaps<T: Copy>(
-    out: &mut [T],
-    rows: &[T],
-    width: usize,
-    gap: usize,
-    right: isize,
-    edge: Edge<T>,
-) {
     let (mut uncovered, mut nearest) = if right >= 0 { (0, 0) } else { (width - gap, width - 1) };
     while let (Some(out), Some(&pixel)) =
         (out.get_mut(uncovered..uncovered + gap), rows.get(nearest))

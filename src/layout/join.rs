@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
-use crate::memory::DebugUnwrap;
+use crate::memory::{DebugUnwrap, Rows};
 use crate::simd::{self, Runs};
 use crate::{Error, Real, memory};
 
@@ -43,12 +43,8 @@ pub fn unstack_add<T: Real>(
     shape: &[usize],
     axis: usize,
 ) -> Result<(), Error> {
-    Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?.merge_into(
-        outputs,
-        stacked,
-        |sum, value| sum + value,
-        simd::add_runs,
-    );
+    Joint::stacked(("stacked", stacked), ("outputs", outputs), shape, axis)?
+        .add_to(outputs, stacked);
     Ok(())
 }
 
@@ -95,9 +91,6 @@ struct Joint {
 }
 
 impl Joint {
-    /// Rows are taken in groups of about this size, which stay in cache while each part visits them.
-    const GROUP_BYTES: usize = 16 * 1024;
-
     fn stacked<T>(
         whole: Named<'_, T>,
         parts: Named<'_, impl Deref<Target = [T]>>,
@@ -147,82 +140,50 @@ impl Joint {
         part.len().checked_div(self.rows).debug_unwrap()
     }
 
-    /// The first row and the number of rows of each group.
-    fn groups<T>(self) -> impl Iterator<Item = (usize, usize)> {
-        let row_bytes = self.row * size_of::<T>();
-        let size = match Self::GROUP_BYTES.checked_div(row_bytes) {
-            Some(size) if self.rows * row_bytes > Self::GROUP_BYTES => size.max(1),
-            _ => self.rows,
-        };
-        let starts = core::iter::successors(Some(0_usize), move |first| first.checked_add(size));
-        starts
-            .take_while(move |&first| first < self.rows)
-            .map(move |first| (first, size.min(self.rows - first)))
-    }
-
     fn join<T: Copy>(self, mut out: &mut [T], inputs: &[&[T]]) {
-        if self.rows == 1 {
+        if self.rows <= 1 {
             for input in inputs {
                 memory::copy(out.split_off_mut(..input.len()).debug_unwrap(), input);
             }
             return;
         }
-        let single_values = inputs.iter().all(|input| input.len() == self.rows);
-        match *inputs {
-            [a, b] if single_values => return simd::interleave(out, [a, b]),
-            [a, b, c] if single_values => return simd::interleave(out, [a, b, c]),
-            [a, b, c, d] if single_values => return simd::interleave(out, [a, b, c, d]),
-            _ if simd::join_rows(out, inputs, self.rows) => return,
-            _ => {}
-        }
-        for (first, count) in self.groups::<T>() {
-            let mut at = first * self.row;
-            for input in inputs {
-                let width = self.width(input);
-                let runs = Runs { count, width, to_stride: self.row, from_stride: width };
-                let (to, from) = (out.get_mut(at..), input.get(first * width..));
-                simd::copy_runs(to.debug_unwrap(), from.debug_unwrap(), runs);
-                at += width;
-            }
+        let mut at = 0;
+        for input in inputs {
+            let width = self.width(input);
+            let runs = Runs { count: self.rows, width, to_stride: self.row, from_stride: width };
+            simd::copy_runs(out.get_mut(at..).debug_unwrap(), input, runs);
+            at += width;
         }
     }
 
     fn part<T: Copy>(self, outputs: &mut [&mut [T]], mut whole: &[T]) {
-        let single_values = self.row == outputs.len();
-        if self.rows == 1 {
+        if self.rows <= 1 {
             for output in outputs {
                 memory::copy(output, whole.split_off(..output.len()).debug_unwrap());
             }
-        } else if single_values || !simd::part_rows(outputs, whole, self.rows) {
-            self.merge_into(outputs, whole, |_, value| value, simd::copy_runs);
+            return;
+        }
+        let mut at = 0;
+        for output in outputs {
+            let width = self.width(output);
+            let runs = Runs { count: self.rows, width, to_stride: width, from_stride: self.row };
+            simd::copy_runs(output, whole.get(at..).debug_unwrap(), runs);
+            at += width;
         }
     }
 
-    /// `merge` and `merge_runs` do the same, to one value and to many.
-    #[inline]
-    fn merge_into<T: Copy>(
-        self,
-        outputs: &mut [&mut [T]],
-        whole: &[T],
-        merge: impl Fn(T, T) -> T,
-        merge_runs: impl Fn(&mut [T], &[T], Runs),
-    ) {
-        let single_values = outputs.iter().all(|output| output.len() == self.rows);
-        match outputs {
-            [a, b] if single_values => return simd::deinterleave([a, b], whole, merge),
-            [a, b, c] if single_values => return simd::deinterleave([a, b, c], whole, merge),
-            [a, b, c, d] if single_values => return simd::deinterleave([a, b, c, d], whole, merge),
-            _ => {}
+    fn add_to<T: Real>(self, outputs: &mut [&mut [T]], whole: &[T]) {
+        if self.rows == 0 {
+            return;
         }
-        for (first, count) in self.groups::<T>() {
-            let mut at = first * self.row;
-            for output in &mut *outputs {
-                let width = self.width(output);
-                let runs = Runs { count, width, to_stride: width, from_stride: self.row };
-                let (to, from) = (output.get_mut(first * width..), whole.get(at..));
-                merge_runs(to.debug_unwrap(), from.debug_unwrap(), runs);
-                at += width;
+        let mut at = 0;
+        for output in outputs {
+            let width = self.width(output);
+            for (sums, row) in output.rows_mut(width).zip(whole.rows(self.row)) {
+                let run = row.get(at..).debug_unwrap();
+                sums.iter_mut().zip(run).for_each(|(sum, &value)| *sum += value);
             }
+            at += width;
         }
     }
 }

@@ -39,21 +39,13 @@ pub fn copy_strided<T: Copy>(
     // If no axis is left, that run is all there is.
     let (count, from_stride) = outward.next().unwrap_or((1, 0));
     let runs = Runs { count, width, to_stride: width, from_stride };
-    // A transpose goes in blocks, which read whole cache lines and fill registers.
-    let in_blocks = simd::HAS_VECTORS && size_of::<T>() <= 8 && width == 1;
-    let transposed_rows =
-        outward.next_if(|&(_, stride)| in_blocks && stride == 1).map(|(size, _)| size);
-    for (index, plane) in out.rows_mut(count * transposed_rows.unwrap_or(width)).enumerate() {
+    for (index, plane) in out.rows_mut(count * width).enumerate() {
         let (mut rest, mut start) = (index, 0);
         for (size, stride) in outward.clone() {
             start += rest.checked_rem(size).debug_unwrap() * stride;
             rest = rest.checked_div(size).debug_unwrap();
         }
-        let source = source.get(start..).debug_unwrap();
-        match transposed_rows {
-            Some(_) => simd::transpose(plane, source, count, from_stride),
-            None => simd::copy_runs(plane, source, runs),
-        }
+        simd::copy_runs(plane, source.get(start..).debug_unwrap(), runs);
     }
     Ok(())
 }

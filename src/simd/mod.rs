@@ -37,9 +37,7 @@ pub(crate) use arch::lanes::{Lanes, add_compensated, exact_sum, polynomial};
 pub(crate) use arch::portable::Scalar;
 pub(crate) use arch::register::{Kernel, Lanewise, Register, Vector};
 pub(crate) use arch::threads::for_row_groups;
-pub(crate) use copy::interleave::{deinterleave, interleave};
-pub(crate) use copy::row_order::{join_rows, part_rows};
-pub(crate) use copy::runs::{Runs, add_runs, copy_runs, keep_rows};
+pub(crate) use copy::runs::{Runs, copy_runs, keep_rows};
 pub(crate) use copy::transpose::transpose;
 pub(crate) use product::{Finish, Form, Matrix, add_product, multiply};
 pub(crate) use sweep::fold::{

@@ -23,13 +23,12 @@ fn drivers_assert_their_lengths() {
 
     const RUNS: Runs = Runs { count: 2, width: 2, to_stride: 2, from_stride: 2 };
     type Call = fn(&mut [f32], &[f32]);
-    let calls: [Call; 7] = [
+    let calls: [Call; 6] = [
         |four, other| simd::map(four, (other,), formula!(|x| x)),
         |four, other| _ = simd::dot(four, other),
         |four, other| _ = simd::sum_and_map(four, (other,), formula!(|[sum, _], x| [sum, x])),
         |four, other| simd::copy_runs(four, other, RUNS),
-        |four, other| simd::transpose(four, other, 2, 2),
-        |four, other| simd::interleave(four, [&other[..2], &other[2..]]),
+        |four, other| simd::transpose(four, other, 2),
         |four, other| simd::round_trip([four, &mut [0.0]], other, other, (), formula!(|[y]| [y])),
     ];
     for (index, call) in calls.into_iter().enumerate() {

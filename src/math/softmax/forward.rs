@@ -11,7 +11,6 @@ use crate::simd::{
 use crate::{Error, Real};
 
 const SHORT_ROW: usize = 256;
-const HUGE_ROW_BYTES: usize = 512 * 1024;
 /// Rows of up to this many columns go side by side, if there are at least [`LEAST_ROWS`].
 const MOST_ACROSS: usize = 12;
 const LEAST_ROWS: usize = 16;
@@ -53,10 +52,8 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
         debug_assert_eq!(self.out.len(), self.logits.len());
         for (out, row) in self.out.rows_mut(self.columns).zip(self.logits.rows(self.columns)) {
             let most = max_on::<V>(row);
-            // A sweep takes `exp` in blocks, and on threads. One pass fewer gains more only for a short
-            // row, and for one that the second-level cache cannot hold.
-            let huge = !cfg!(feature = "rayon") && size_of_val(row) >= HUGE_ROW_BYTES;
-            let fused = V::WIDTH > 1 && (row.len() < SHORT_ROW || huge);
+            // A sweep takes `exp` in blocks, and on threads. Only a short row gains more by one pass fewer.
+            let fused = V::WIDTH > 1 && row.len() < SHORT_ROW;
             let total = if fused {
                 sum_and_map_on::<V, 2>(out, (row, most), Term::<LOG>)
             } else {
@@ -86,7 +83,7 @@ fn across_rows<T: Real, const LOG: bool>(out: &mut [T], logits: &[T], columns: u
     for (out, logits) in out.rows_mut(BAND * columns).zip(logits.rows(BAND * columns)) {
         let rows = logits.len().checked_div(columns).debug_unwrap();
         let table = table.get_mut(..logits.len()).debug_unwrap();
-        simd::transpose(table, logits, rows, columns);
+        simd::transpose(table, logits, rows);
         let (mut most, mut totals) = ([-T::INFINITY; BAND], [T::ZERO; BAND]);
         let [most, totals] = [&mut most, &mut totals].map(|all| all.get_mut(..rows).debug_unwrap());
         for column in table.rows(rows) {
@@ -99,7 +96,7 @@ fn across_rows<T: Real, const LOG: bool>(out: &mut [T], logits: &[T], columns: u
         for column in table.rows_mut(rows) {
             simd::sweep([column], (&*totals,), Normalize::<LOG>);
         }
-        simd::transpose(out, table, columns, rows);
+        simd::transpose(out, table, columns);
     }
 }
 

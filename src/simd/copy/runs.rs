@@ -24,14 +24,6 @@ pub(crate) fn copy_runs<E: Copy>(to: &mut [E], from: &[E], runs: Runs) {
     }
 }
 
-/// [`copy_runs`], but it adds to what is there.
-#[inline]
-pub(crate) fn add_runs<T: Real>(to: &mut [T], from: &[T], runs: Runs) {
-    if let Some(runs) = Fitted::new(to, from, runs) {
-        run_lanewise(runs.runs.width, AddRuns(runs));
-    }
-}
-
 /// Moves the rows with these ascending indices to the front of `matrix`. An index is a number in `T`.
 #[inline]
 pub(crate) fn keep_rows<T: Real>(matrix: &mut [T], width: usize, indices: &[T]) {
@@ -90,27 +82,6 @@ impl<'a, E> Fitted<'a, E> {
             (to, from) =
                 (to.wrapping_add(self.runs.to_stride), from.wrapping_add(self.runs.from_stride));
         }
-    }
-}
-
-struct AddRuns<'a, T>(Fitted<'a, T>);
-
-impl<T: Real> Lanewise<T> for AddRuns<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Register<Scalar = T>>(self) {
-        let width = self.0.runs.width;
-        // SAFETY: each window ends within its run.
-        self.0.for_each(
-            #[inline(always)]
-            |to, from| unsafe {
-                for_each_window!(width, |at, window| {
-                    let sum: V = window.read(to.add(at));
-                    window.write(to.add(at), sum + window.read(from.add(at)));
-                });
-            },
-        );
     }
 }
 

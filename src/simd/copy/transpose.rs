@@ -1,143 +1,52 @@
 //! Transposes, of whole matrices and of one register's columns.
 
-use core::any::TypeId;
-
-use super::interleave::{deinterleave, interleave, weave};
 use crate::Real;
-use crate::memory::{self, DebugUnwrap, Rows, area};
+use crate::memory::{DebugUnwrap, Rows};
 use crate::real::Float;
-use crate::simd::arch::dispatch::{Backend, run_lanewise};
+use crate::simd::arch::dispatch::Backend;
 use crate::simd::arch::register::{Lanewise, Register};
+use crate::target::CODE_IS_CHEAP;
 
-/// The columns that go together where the compiler chooses the shuffles.
-const STRIP: usize = 4;
-
-/// `to[row·columns + column] = from[column·stride + row]`. Callers check lengths.
+/// Fills `to`, which has rows of `columns`, with the transpose of `from`. It suits a matrix that fits
+/// the first-level cache. Callers check lengths.
 #[inline]
-pub(crate) fn transpose<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
-    debug_assert!(columns > 0 && to.len().is_multiple_of(columns));
-    debug_assert!((columns - 1) * stride + to.len() / columns <= from.len());
-    let is = |ids: [TypeId; 3]| ids.contains(&typeid::of::<E>());
-    let done = if is([TypeId::of::<f32>(), TypeId::of::<u32>(), TypeId::of::<i32>()]) {
-        // SAFETY: these types are any 32 bits.
-        unsafe { as_numbers::<E, f32>(to, from, columns, stride) }
-    } else if is([TypeId::of::<f64>(), TypeId::of::<u64>(), TypeId::of::<i64>()]) {
-        // SAFETY: these types are any 64 bits.
-        unsafe { as_numbers::<E, f64>(to, from, columns, stride) }
-    } else {
-        false
-    };
-    let len = to.len();
-    let column = |index: usize, columns: usize| {
-        from.get(index * stride..).and_then(|rest| rest.get(..len / columns)).debug_unwrap()
-    };
-    let packed = len == area(columns, stride);
-    match (columns, stride) {
-        _ if done => {}
-        (1, _) => memory::copy(to, column(0, 1)),
-        (2, _) => interleave(to, [column(0, 2), column(1, 2)]),
-        (3, _) => interleave(to, [column(0, 3), column(1, 3), column(2, 3)]),
-        (4, _) => interleave(to, [column(0, 4), column(1, 4), column(2, 4), column(3, 4)]),
-        (_, 2) if packed => into_few_rows::<E, 2>(to, from, columns),
-        (_, 3) if packed => into_few_rows::<E, 3>(to, from, columns),
-        _ => in_strips(to, from, columns, stride),
+pub(crate) fn transpose<T: Real>(to: &mut [T], from: &[T], columns: usize) {
+    debug_assert!(to.len() == from.len() && to.len().is_multiple_of(columns));
+    let rows = to.len().min(from.len()).checked_div(columns).debug_unwrap();
+    let backend = Backend::detect().for_rows::<T>(columns);
+    if CODE_IS_CHEAP && backend.native.is_some() && rows >= 16 / size_of::<T>() {
+        return backend.run_lanewise(InRegisters { to, from, rows, columns });
+    }
+    for (column, run) in from.rows(rows).take(columns).enumerate() {
+        for (row, &value) in run.iter().enumerate() {
+            // SAFETY: the cell is within `rows` and `columns`, which fit in `to`.
+            unsafe { *to.get_unchecked_mut(row * columns + column) = value };
+        }
     }
 }
 
-#[inline]
-fn into_few_rows<E: Copy, const ROWS: usize>(mut to: &mut [E], from: &[E], columns: usize) {
-    let from = from.get(..to.len()).debug_unwrap();
-    let rows = [(); ROWS].map(|()| to.split_off_mut(..columns).debug_unwrap());
-    deinterleave(rows, from, |_, value| value);
+/// The shape fits both slices. Its columns fill a register, and its rows 128 bits.
+struct InRegisters<'a, T> {
+    to: &'a mut [T],
+    from: &'a [T],
+    rows: usize,
+    columns: usize,
 }
 
-/// Transposes with the backend's own shuffles. It is false, and does nothing, unless the shape fills
-/// a register and fits in `from`.
-///
-/// # Safety
-/// `E` must have the layout of `T`, and any bits must be a valid `E`.
-#[inline]
-#[must_use]
-unsafe fn as_numbers<E, T: Real>(to: &mut [E], from: &[E], columns: usize, stride: usize) -> bool {
-    struct Transpose<T> {
-        to: *mut T,
-        from: *const T,
-        rows: usize,
-        columns: usize,
-        stride: usize,
-    }
+impl<T: Real> Lanewise<T> for InRegisters<'_, T> {
+    type Output = ();
 
-    impl<T: Real> Lanewise<T> for Transpose<T> {
-        type Output = ();
-
-        #[inline(always)]
-        fn run<V: Register<Scalar = T>>(self) {
-            let Self { to, from, rows, columns, stride } = self;
-            // Rows are finished in bands, so that their cache lines stay near.
-            const BAND: usize = 32;
-            for row in (0..rows).step_by(BAND).map(|row| row.min(rows - 16 / size_of::<T>())) {
-                let band = BAND.min(rows - row);
-                for column in
-                    (0..columns).step_by(V::WIDTH).map(|column| column.min(columns - V::WIDTH))
-                {
-                    // SAFETY: the band and the register's columns are within the shape, which fits both sides.
-                    unsafe {
-                        let (to, from) =
-                            (to.add(row * columns + column), from.add(column * stride + row));
-                        transpose_runs::<V>(to, columns, from, stride, band);
-                    }
-                }
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        let Self { to, from, rows, columns } = self;
+        for column in (0..columns).step_by(V::WIDTH).map(|column| column.min(columns - V::WIDTH)) {
+            // SAFETY: the register's columns are within the shape.
+            unsafe {
+                let (to, from) = (to.as_mut_ptr().add(column), from.as_ptr().add(column * rows));
+                transpose_runs::<V>(to, columns, from, rows, rows);
             }
         }
     }
-
-    let (backend, rows) =
-        (Backend::detect().for_rows::<T>(columns), to.len().checked_div(columns).debug_unwrap());
-    let reach = area(columns.saturating_sub(1), stride).saturating_add(rows);
-    let suits = backend.native.is_some() && rows >= 16 / size_of::<T>() && reach <= from.len();
-    if suits {
-        let (to, from) = (to.as_mut_ptr().cast::<T>(), from.as_ptr().cast());
-        backend.run_lanewise(Transpose { to, from, rows, columns, stride });
-    }
-    suits
-}
-
-/// Leaves the shuffles to the compiler, since a `Copy` type may hold padding or pointers.
-#[inline]
-fn in_strips<E: Copy>(to: &mut [E], from: &[E], columns: usize, stride: usize) {
-    struct Transpose<'a, E>(&'a mut [E], &'a [E], usize, usize);
-
-    impl<E: Copy> Lanewise<f32> for Transpose<'_, E> {
-        type Output = ();
-
-        #[inline(always)]
-        fn run<V: Register>(self) {
-            const BAND: usize = 64;
-            let Self(to, from, columns, stride) = self;
-            debug_assert!(columns >= STRIP);
-            let (Some(&filler), Some(last)) = (from.first(), columns.checked_sub(STRIP)) else {
-                return;
-            };
-            let mut strip = [[filler; STRIP]; BAND];
-            for (index, band) in to.rows_mut(columns.saturating_mul(BAND)).enumerate() {
-                let strip = strip.get_mut(..band.len() / columns).debug_unwrap();
-                for column in (0..columns).step_by(STRIP).map(|column| column.min(last)) {
-                    let part = |i| from.get((column + i) * stride + index * BAND..).debug_unwrap();
-                    weave(strip, [part(0), part(1), part(2), part(3)]);
-                    for (row, &values) in strip.iter().enumerate() {
-                        // SAFETY: the band has a row for each of the strip's, and `column` is at most `last`.
-                        unsafe {
-                            band.as_mut_ptr()
-                                .add(row * columns + column)
-                                .cast::<[E; STRIP]>()
-                                .write(values)
-                        };
-                    }
-                }
-            }
-        }
-    }
-    run_lanewise(to.len(), Transpose(to, from, columns, stride));
 }
 
 /// Turns `WIDTH` runs of `len` values into `len` rows of one register.

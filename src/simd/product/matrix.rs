@@ -91,11 +91,10 @@ impl<T> View<T> {
         self.start.wrapping_add(row * self.down + column * self.across)
     }
 
-    /// Whether this many rows start on cache lines, and fit the first-level cache together.
+    /// Whether this many rows fit the first-level cache together.
     #[inline(always)]
     pub(super) fn is_compact(&self, rows: usize) -> bool {
-        let stride = self.down * size_of::<T>();
-        (self.start.addr() | stride).is_multiple_of(64) && stride * rows <= 32 * 1024
+        self.down * size_of::<T>() * rows <= 32 * 1024
     }
 
     /// The part below and to the right of a cell.

@@ -1,6 +1,6 @@
 //! Checks a product's shapes, shares its rows among threads, and picks the tiles that suit it.
 
-use super::by_rows::{self, SHALLOW};
+use super::by_rows;
 use super::job::{Finish, Product};
 use super::matrix::Matrix;
 use super::pack::Packed;
@@ -116,7 +116,7 @@ impl<T: Real> Product<'_, T> {
         let wide = self.columns >= width;
         let packs = match form {
             Form::ABt => rows >= TRANSPOSE_FROM_ROWS,
-            _ => rows >= COPY_FROM_ROWS && self.depth > SHALLOW && !self.b.is_compact(self.depth),
+            _ => rows >= COPY_FROM_ROWS && !self.b.is_compact(self.depth),
         };
         let widest = backend.widest::<T>();
         let part_filled =

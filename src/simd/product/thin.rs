@@ -81,19 +81,7 @@ pub(super) unsafe fn by_transposing<T: Real>(product: &Product<'_, T>, backend: 
                 from_raw_parts(packed, len),
             )
         };
-        if CODE_IS_CHEAP {
-            transpose(out, packed, product.columns, count);
-        } else {
-            for column in 0..product.columns {
-                for i in 0..count {
-                    // SAFETY: both slices hold `count` times `columns` values.
-                    unsafe {
-                        *out.get_unchecked_mut(i * product.columns + column) =
-                            *packed.get_unchecked(column * count + i)
-                    };
-                }
-            }
-        }
+        transpose(out, packed, product.columns);
         row += count;
     }
 }
