@@ -60,6 +60,7 @@ impl Activation {
     /// Whether [`backward`](Self::backward) needs the function's input. These functions take some
     /// values twice, so their output does not tell their derivative.
     #[must_use]
+    #[inline]
     pub const fn keeps_input(self) -> bool {
         matches!(self, Self::Silu | Self::Gelu | Self::GeluTanh)
     }

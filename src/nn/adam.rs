@@ -92,7 +92,11 @@ impl<T: Real> AdamConfig<T> {
         debug_assert!(gradient.len() == parameters.len() && moments.len() == 2 * gradient.len());
         *steps = steps.saturating_add(1);
         let count = T::from_count(u32::try_from(*steps).unwrap_or(u32::MAX) as usize);
-        let correction = |beta: T| -(count * (beta - T::ONE).ln_1p()).exp_m1();
+        // The bias correction is 1 − βⁿ, which rounds to 1 once βⁿ is below e⁻⁴⁰.
+        let correction = |beta: T| match count * (T::ONE - beta) > T::of(40.0) {
+            true => T::ONE,
+            false => -(count * (beta - T::ONE).ln_1p()).exp_m1(),
+        };
         // Moving the second correction out of the divisor saves a multiplication per parameter.
         let root = simd::sqrt(correction(self.betas.1));
         let rate = self.learning_rate * root / correction(self.betas.0);

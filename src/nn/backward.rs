@@ -161,19 +161,23 @@ impl<'a, T: Real> Pass<'a, T> {
     #[inline]
     fn stages(&self) -> impl Iterator<Item = Stage<'a, T>> {
         let Self { mut parameters, mut kept, batch, room, .. } = *self;
-        (0..self.plan.network.depth()).rev().map_while(move |index| {
-            let placed = self.plan.network.place(index)?;
-            let mut matrices = take_last(&mut kept, room * memory::sum(&placed.kept()));
-            let [first, second, sums, output] = placed.kept().map(|width| {
-                matrices
-                    .split_off(..room * width)
-                    .and_then(|all| all.get(..batch * width))
-                    .debug_unwrap()
-            });
-            let slope_at = if placed.layer.activation().keeps_input() { sums } else { output };
-            let parameters = take_last(&mut parameters, placed.sizes.parameters);
-            Some(Stage { placed, parameters, kept: [first, second], output, slope_at })
-        })
+        let mut indices = 0..self.plan.network.depth();
+        core::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let placed = self.plan.network.place(indices.next_back()?)?;
+                let mut matrices = take_last(&mut kept, room * memory::sum(&placed.kept()));
+                let [first, second, sums, output] = placed.kept().map(|width| {
+                    matrices
+                        .split_off(..room * width)
+                        .and_then(|all| all.get(..batch * width))
+                        .debug_unwrap()
+                });
+                let slope_at = if placed.layer.activation().keeps_input() { sums } else { output };
+                let parameters = take_last(&mut parameters, placed.sizes.parameters);
+                Some(Stage { placed, parameters, kept: [first, second], output, slope_at })
+            },
+        )
     }
 }
 

@@ -150,7 +150,7 @@ impl<'a> Network<'a> {
         if let List::Hidden(hidden) = self.list { hidden.frozen } else { 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) const fn layer(&self, index: usize) -> Option<Layer> {
         match &self.list {
             List::Hidden(hidden) if index == hidden.len() => {
@@ -166,16 +166,19 @@ impl<'a> Network<'a> {
     #[inline]
     pub(crate) fn placed(&self) -> impl Iterator<Item = Placed> {
         let (mut index, mut inputs) = (0, self.inputs);
-        core::iter::from_fn(move || {
-            let layer = self.layer(index)?;
-            let placed = Placed { layer, inputs, sizes: layer.sizes(inputs) };
-            (index, inputs) = (index + 1, placed.sizes.outputs);
-            Some(placed)
-        })
+        core::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let layer = self.layer(index)?;
+                let placed = Placed { layer, inputs, sizes: layer.sizes(inputs) };
+                (index, inputs) = (index + 1, placed.sizes.outputs);
+                Some(placed)
+            },
+        )
     }
 
     /// The layer at `index`. Its width comes from the nearest one below that has its own.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&self, index: usize) -> Option<Placed> {
         let widths = (0..index).rev().filter_map(|below| Some(self.layer(below)?.outputs(0)));
         let inputs = { widths }.find(|&width| width > 0).unwrap_or(self.inputs);

@@ -50,6 +50,8 @@ impl<'a> Network<'a> {
 }
 
 impl<'a> Plan<'a> {
+    /// Inlined, so that a caller who wants only the output never builds the rest of the pass.
+    #[inline(always)]
     pub(crate) fn forward<T: Real>(
         &self,
         activations: &'a mut [T],
@@ -60,22 +62,7 @@ impl<'a> Plan<'a> {
         totals.acting.check(network.outputs, parameters)?;
         let batch = count_rows("input", input, network.inputs)?;
         let kept = memory::first("activations", activations, memory::area(batch, totals.kept))?;
-
-        let (mut unwritten, mut unread, mut below) = (&mut *kept, parameters, input);
-        for placed in self.network.placed() {
-            let [first, second, sums, out] =
-                placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
-            let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
-            let activation = placed.layer.activation();
-            if activation.keeps_input() && activation.is_linked() {
-                forward_layer(&placed, sums, [first, second], below, own, Activation::Identity)?;
-                memory::copy(out, sums);
-                activation.apply_linked(out);
-            } else {
-                forward_layer(&placed, out, [first, second], below, own, activation)?;
-            }
-            below = out;
-        }
+        self.fill(kept, parameters, input, batch)?;
         Ok(Pass {
             plan: *self,
             parameters,
@@ -87,8 +74,41 @@ impl<'a> Plan<'a> {
         })
     }
 
+    #[inline(never)]
+    fn fill<T: Real>(
+        &self,
+        kept: &mut [T],
+        parameters: &[T],
+        input: &[T],
+        batch: usize,
+    ) -> Result<(), Error> {
+        let (mut unwritten, mut unread, mut below) = (kept, parameters, input);
+        for placed in self.network.placed() {
+            let [first, second, sums, out] =
+                placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
+            let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
+            let activation = placed.layer.activation();
+            let keeps_input = activation.keeps_input() && activation.is_linked();
+            forward_layer(
+                &placed,
+                out,
+                [first, second],
+                below,
+                own,
+                if keeps_input { Activation::Identity } else { activation },
+            )?;
+            if keeps_input {
+                memory::copy(sums, out);
+                activation.apply_linked(out);
+            }
+            below = out;
+        }
+        Ok(())
+    }
+
     /// Narrows the last pass over `input`, for the input gradient of some ascending `rows` and of the
     /// last `columns`.
+    #[inline]
     pub(crate) fn narrow<T: Real>(
         &self,
         activations: &'a mut [T],
@@ -110,7 +130,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn forward_layer<T: Real>(
     placed: &Placed,
     out: &mut [T],
@@ -134,6 +154,7 @@ fn forward_layer<T: Real>(
 
 impl<'a, T: Real> Pass<'a, T> {
     /// A row of outputs for each row of input.
+    #[inline]
     #[must_use]
     pub fn output(&self) -> &'a [T] {
         let (width, end) = (self.plan.network.outputs, self.kept.len());

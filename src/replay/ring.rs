@@ -120,21 +120,24 @@ impl<'a, T: Real> Replay<'a, T> {
         }
         batch.check(self.shape)?;
         batch.weights.fill(T::ONE);
-        for row in 0..batch.rewards.len() {
-            let slot = draw();
-            debug_assert!(slot < self.len());
-            let Some(step @ Transition { action: Action::Continuous(action), .. }) = self.get(slot)
-            else {
-                continue;
-            };
-            let put = |column: &mut [T], values: &[T]| _ = memory::put(column, row, values);
-            put(batch.observations, step.observation);
-            put(batch.actions, action);
-            put(batch.next_observations, step.next_observation);
-            put(batch.rewards, &[step.reward]);
-            put(batch.terminated, &[T::from_count(step.terminated.into())]);
-            put(batch.truncated, &[T::from_count(step.truncated.into())]);
-            put(batch.slots, &[T::from_count(slot)]);
+        let Shape { observations, actions, .. } = self.shape;
+        let vectors =
+            batch.observations.rows_mut(observations).zip(batch.actions.rows_mut(actions));
+        let vectors = vectors.zip(batch.next_observations.rows_mut(observations));
+        let flags = batch.terminated.iter_mut().zip(&mut *batch.truncated);
+        let numbers = batch.rewards.iter_mut().zip(&mut *batch.slots).zip(flags);
+        let width = memory::sum(&field_lens(self.shape));
+        for (((observation, action), next), ((reward, slot), flags)) in vectors.zip(numbers) {
+            let drawn = draw();
+            debug_assert!(drawn < self.len());
+            let mut row = self.rows.get(drawn * width..).debug_unwrap();
+            for field in [observation, action, next] {
+                memory::copy(field, row.split_off(..field.len()).debug_unwrap());
+            }
+            let [stored_reward, stamp] = row.first_chunk().copied().debug_unwrap();
+            [*flags.0, *flags.1] =
+                Stamp::flags(stamp).map(|flag| if flag { T::ONE } else { T::ZERO });
+            (*reward, *slot) = (stored_reward, T::from_count(drawn));
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub(crate) fn view<T: Real>(
     Dense::with_inputs(weights, bias, inputs)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn forward<T: Real>(
     out: &mut [T],
     input: &[T],

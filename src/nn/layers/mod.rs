@@ -75,6 +75,7 @@ impl Layer {
     }
 
     /// The number of its outputs, after so many `inputs`.
+    #[inline]
     #[must_use]
     pub const fn outputs(self, inputs: usize) -> usize {
         self.sizes(inputs).outputs
@@ -86,7 +87,7 @@ impl Layer {
         self.sizes(inputs).parameters
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) const fn sizes(self, inputs: usize) -> Sizes {
         match self {
             Self::Dense { outputs, .. } => dense::sizes(inputs, outputs),

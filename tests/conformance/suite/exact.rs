@@ -4,7 +4,6 @@ use policy_kernels::layout::{self, Edge};
 use policy_kernels::linalg::{Activation, Dense};
 use policy_kernels::{math, nn, returns, weights};
 
-use super::kernels::HAS_ROOM;
 use super::{Arena, Number, Verdict, expect, take};
 
 /// Integers from −5 to 5.
@@ -37,11 +36,9 @@ pub(super) fn special_values<T: Number>(_: Arena<'_>) -> Verdict {
     check(math::sigmoid_in_place, extremes, [NAN, 1.0, 0.0, 1.0, 0.0])?;
     check(math::tanh_in_place, extremes, [NAN, 1.0, -1.0, 1.0, -1.0])?;
     check(math::softplus_in_place, extremes, [NAN, INF, 0.0, 1e3, 0.0])?;
-    if HAS_ROOM {
-        check(math::elu_in_place, extremes, [NAN, INF, -1.0, 1e3, -1.0])?;
-        for gated in [math::silu_in_place, math::gelu_in_place, math::gelu_tanh_in_place] {
-            check(gated, extremes, [NAN, INF, NAN, 1e3, 0.0])?;
-        }
+    check(math::elu_in_place, extremes, [NAN, INF, -1.0, 1e3, -1.0])?;
+    for gated in [math::silu_in_place, math::gelu_in_place, math::gelu_tanh_in_place] {
+        check(gated, extremes, [NAN, INF, NAN, 1e3, 0.0])?;
     }
     check(math::ln_in_place, [NAN, INF, -1.0, 0.0, 1.0], [NAN, INF, NAN, -INF, 0.0])?;
     // The least subnormal, and back.
@@ -106,7 +103,7 @@ fn dense<T: Number>(mut arena: Arena<'_>, [batch, inputs, outputs]: [usize; 3]) 
         (fresh(weights.len())?, fresh(outputs)?, fresh(x.len())?, fresh(delta.len())?);
     let layer = Dense::new(weights, bias)?;
     layer.forward(y, x, Activation::Relu)?;
-    if HAS_ROOM && batch > 1 {
+    if batch > 1 {
         let ((first_delta, other_deltas), (first, others)) =
             (delta.split_at(outputs), x.split_at(inputs));
         layer.parameter_gradient(by_weights, by_bias, first_delta, first)?;

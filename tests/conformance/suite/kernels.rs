@@ -13,9 +13,6 @@ use super::answers::*;
 use super::{Arena, Number, Verdict, expect_close, take, take_copy};
 
 const LEN: usize = X.len();
-/// The Cortex-M0's flash cannot hold every check. The same portable code runs on the other chips.
-pub(super) const HAS_ROOM: bool = !cfg!(all(target_arch = "arm", target_abi = "eabi"));
-
 type Forward<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
 type Backward<T> = fn(&mut [T], &[T], &[T]) -> Result<(), Error>;
 
@@ -66,7 +63,7 @@ pub(super) fn functions<T: Number>(mut arena: Arena<'_>) -> Verdict {
     priority::proportional(y, x, T::from_f64(0.125), T::one())?;
     expect_output(out, LN, |out| math::ln(out, y))?;
     expect_output(out, LN_BACKWARD, |out| math::ln_backward(out, grad, y))?;
-    if HAS_ROOM { activations([x, grad], [y, out]) } else { Ok(()) }
+    activations([x, grad], [y, out])
 }
 
 fn activations<T: Number>([x, grad]: [&[T]; 2], [y, out]: [&mut [T]; 2]) -> Verdict {

@@ -11,7 +11,9 @@ use policy_kernels::replay::{
 };
 
 use super::answers::{DQN, PPO, PPO_DISCRETE, SAC, TD3};
-use super::{Arena, Draws, Number, Verdict, expect, expect_close, expect_within, take, take_copy};
+use super::{
+    Arena, Draws, Fault, Number, Verdict, expect, expect_close, expect_within, take, take_copy,
+};
 
 pub(super) const SHAPE: Shape = Shape::new(3, 2, Hidden::new(&[6, 5], Activation::Relu), 9);
 const TANH_SHAPE: Shape = Shape::new(3, 2, Hidden::new(&[6, 5], Activation::Tanh), 9);
@@ -92,11 +94,18 @@ impl Recording {
     }
 }
 
+/// A Cortex-M0's RAM cannot hold the larger learners in `f64`. Saying so at once spares its flash too.
+fn check_room<T>() -> Verdict {
+    let is_small = cfg!(all(target_arch = "arm", target_abi = "eabi"));
+    if is_small && size_of::<T>() == 8 { Err(Fault::NeedsMemory) } else { Ok(()) }
+}
+
 fn bounds<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<Bounds<'a, T>> {
     Ok(Bounds::new(take_copy(arena, &[-2.0, 0.0])?, take_copy(arena, &[2.0, 5.0])?)?)
 }
 
 pub(super) fn sac<T: Number>(mut arena: Arena<'_>) -> Verdict {
+    check_room::<T>()?;
     let (of, mut draws) = (T::from_f64, Draws(1));
     let config = SacConfig {
         gamma: of(0.9),
@@ -127,6 +136,7 @@ pub(super) fn sac<T: Number>(mut arena: Arena<'_>) -> Verdict {
 }
 
 pub(super) fn td3<T: Number>(mut arena: Arena<'_>) -> Verdict {
+    check_room::<T>()?;
     let (of, mut draws) = (T::from_f64, Draws(1));
     let noisy =
         Td3Config { target_noise: of(0.6), target_noise_clip: of(0.9), ..Default::default() };
@@ -168,6 +178,7 @@ pub(super) fn dqn<T: Number>(mut arena: Arena<'_>) -> Verdict {
 }
 
 pub(super) fn ppo<T: Number>(mut arena: Arena<'_>) -> Verdict {
+    check_room::<T>()?;
     let (of, bounds, defaults) = (T::from_f64, bounds(&mut arena)?, PpoConfig::default());
     let optimizer = AdamConfig { learning_rate: of(0.05), ..defaults.optimizer };
     let config =

@@ -22,7 +22,12 @@ type Arena<'a> = &'a mut [u64];
 type Check = fn(Arena<'_>) -> Verdict;
 type Verdict<T = ()> = Result<T, Fault>;
 
-fn checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
+/// Every check that the build has.
+pub fn checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
+    core_checks::<T>().chain(file_checks::<T>())
+}
+
+fn core_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
     let checks: [(_, Check); _] = [
         ("functions", kernels::functions::<T>),
         ("blends", kernels::blends::<T>),
@@ -39,6 +44,13 @@ fn checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("td3", learners::td3::<T>),
         ("dqn", learners::dqn::<T>),
         ("ppo", learners::ppo::<T>),
+    ];
+    checks.into_iter()
+}
+
+/// The checks of files, if the build has them.
+pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
+    let checks: [(_, Check); _] = [
         #[cfg(feature = "safetensors")]
         ("sb3 policy", files::sb3_policy::<T>),
         #[cfg(feature = "safetensors")]
@@ -57,9 +69,14 @@ pub struct Tally {
     pub skipped: u32,
 }
 
-/// Runs every check, and writes a line for each that does not pass.
-pub fn run<T: Number>(arena: Arena<'_>, tally: &mut Tally, report: &mut impl Write) {
-    for (name, check) in checks::<T>() {
+/// Runs the checks, and writes a line for each that does not pass.
+pub fn run<T: Number>(
+    checks: impl Iterator<Item = (&'static str, Check)>,
+    arena: Arena<'_>,
+    tally: &mut Tally,
+    report: &mut impl Write,
+) {
+    for (name, check) in checks {
         arena.fill(u64::MAX);
         let verdict = check(arena);
         *match &verdict {
@@ -73,7 +90,7 @@ pub fn run<T: Number>(arena: Arena<'_>, tally: &mut Tally, report: &mut impl Wri
     }
 }
 
-enum Fault {
+pub enum Fault {
     NeedsMemory,
     Wrong(&'static Location<'static>),
     Refused(&'static Location<'static>),

@@ -8,7 +8,7 @@ use rand::RngExt;
 use super::TRAINED;
 use super::glitches::{spread_after, wave};
 use super::recipes::Setup;
-use super::robot::{Robot, Tick, World};
+use super::robot::{Robot, Tick, Units, World};
 use crate::support::agents::{KINDS, agent, train};
 use crate::support::{Random, assert_close, rng};
 
@@ -55,8 +55,7 @@ fn a_raw_channel_or_a_reward_that_grows_for_good_is_soon_learned_from() {
 #[test]
 #[ignore = "trains"]
 fn a_channel_that_starts_to_move_is_learned() {
-    let cases: [(_, fn(&mut Vec<f32>)); 2] =
-        [(true, |seen| seen[2] *= 500.0), (false, |seen| _ = seen)];
+    let cases: [(_, Units); 2] = [(true, |seen| seen[2] *= 500.0), (false, |seen| _ = seen)];
     for (normalize, units) in cases {
         let mut robot = Setup { normalize, ..Setup::default() }.sac();
         robot.units = |seen| seen[2] = 0.0;
@@ -70,7 +69,7 @@ fn a_channel_that_starts_to_move_is_learned() {
 #[test]
 #[ignore = "trains"]
 fn a_level_that_shifts_for_good_is_learned() {
-    let shifts: [fn(&mut Vec<f32>); 2] = [|seen| seen[2] += 50.0, |seen| seen[2] += 1e4];
+    let shifts: [Units; 2] = [|seen| seen[2] += 50.0, |seen| seen[2] += 1e4];
     for shift in shifts {
         let mut robot = Setup { normalize: true, ..Setup::default() }.sac();
         robot.run(Setup::SAC_STEPS).units = shift;

@@ -12,14 +12,14 @@ use policy_kernels::replay::{Action, Replay};
 
 use super::TRAINED;
 use super::recipes::{Setup, torques};
-use super::robot::Robot;
+use super::robot::{Robot, Units};
 use crate::support::agents::{Agent, KINDS, agent, memory, rollout, train};
 use crate::support::{assert_refused, rng, transition};
 
 const SMALL: Shape = Shape::new(3, 2, Hidden::new(&[8], Activation::Relu), 5);
 
 /// Sensors' units, with the channel at fault and the number of channels that they add.
-type RawUnits = (fn(&mut Vec<f32>), usize, usize);
+type RawUnits = (Units, usize, usize);
 const RAW_UNITS: [RawUnits; 4] = [
     (|seen| seen[2] = 1e4 + 500.0 * seen[2], 2, 0),
     (|seen| seen.push(101_325.0), 3, 1),

@@ -20,7 +20,9 @@ const SMALL: Shape = Shape::new(3, 2, Hidden::new(&[8], Activation::Relu), 5);
 fn holds(mut robot: Robot, training: usize, burst: usize, spoil: fn(&mut Readings)) -> Robot {
     assert!(robot.run(training).score() > TRAINED);
     robot.run_with(burst + 1, |step, readings| {
-        (step < burst).then(|| spoil(readings)).unwrap_or(())
+        if step < burst {
+            spoil(readings)
+        }
     });
     let scores = [0, 500, 1_500, 3_000, 5_000].map(|steps| robot.run(steps).score());
     assert!(scores.iter().all(|&score| score > TRAINED), "{scores:?}");

@@ -73,13 +73,15 @@ pub struct Readings {
     pub reward: f32,
 }
 
+/// Turns the simulator's observation into the sensors' units.
+pub type Units = fn(&mut Vec<f32>);
 /// The learning rate and DQN's ε, by the number of steps so far.
 pub type Schedule = fn(usize) -> (f32, f32);
 
 pub struct Robot {
     pub agent: Box<dyn Agent<f32>>,
-    /// Turns the simulator's observation into the sensors' units, for learning and for scoring.
-    pub units: fn(&mut Vec<f32>),
+    /// For learning and for scoring.
+    pub units: Units,
     pub schedule: Schedule,
     pub steps: usize,
     /// Each error, with its step. The robot goes on past them.

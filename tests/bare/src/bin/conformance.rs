@@ -12,20 +12,32 @@ use core::fmt::Write;
 const IS_SMALL: bool = cfg!(all(target_arch = "arm", target_abi = "eabi"));
 const MAY_SKIP: u32 = if IS_SMALL && cfg!(feature = "only-f64") { 3 } else { 0 };
 
+/// The checks of files need less, and more of the stack.
+const ARENA_LEN: usize = match (IS_SMALL, cfg!(feature = "only-files")) {
+    (true, true) => 768,
+    (true, false) => 1_152,
+    (false, _) => 4_096,
+};
+
 fn passes() -> bool {
     // On the stack, so that an overflow faults, and cannot silently overwrite it.
-    let mut arena = [0; if IS_SMALL { 1_088 } else { 4_096 }];
+    let mut arena = [0; ARENA_LEN];
     let mut tally = suite::Tally::default();
-    if !cfg!(feature = "only-f64") {
-        suite::run::<f32>(&mut arena, &mut tally, &mut Console);
+    if cfg!(feature = "only-files") {
+        suite::run::<f32>(suite::file_checks::<f32>(), &mut arena, &mut tally, &mut Console);
+    } else if !cfg!(feature = "only-f64") {
+        suite::run::<f32>(suite::checks::<f32>(), &mut arena, &mut tally, &mut Console);
     }
     if !cfg!(feature = "only-f32") {
-        suite::run::<f64>(&mut arena, &mut tally, &mut Console);
+        suite::run::<f64>(suite::checks::<f64>(), &mut arena, &mut tally, &mut Console);
     }
     let suite::Tally { passed, failed, skipped } = tally;
     let backend = policy_kernels::backend();
     let _ = writeln!(Console, "{backend}: {passed} passed, {failed} failed, {skipped} skipped");
-    failed == 0 && skipped == MAY_SKIP && (backend == "simd128") == cfg!(feature = "expect-simd128")
+    passed > 0
+        && failed == 0
+        && skipped == MAY_SKIP
+        && (backend == "simd128") == cfg!(feature = "expect-simd128")
 }
 
 struct Console;
