@@ -223,7 +223,7 @@ impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
         let (model, [a, b, c, d]) = (self.0, self.0.steps);
         let normalizer = model.normalizer();
         // What `restore` would refuse must not reach a file, where it could replace a sound one.
-        normalizer.config.check()?;
+        normalizer.config.check().and(normalizer.check_widths())?;
         for (name, array) in ARRAYS.into_iter().zip(model.arrays()) {
             model.check_array(name, &mut array.iter().copied())?;
         }

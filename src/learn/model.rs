@@ -133,7 +133,7 @@ impl<'a, T: Real> Model<'a, T> {
     /// Starts afresh from these [`weights`](Self::weights): the targets copy them, and optimizers and
     /// counters are reset. If they are the parameters alone, the normaliser stays as it is.
     pub fn set_weights(&mut self, weights: &[T]) -> Result<(), Error> {
-        let (len, width) = (self.weights.parameter_len(), self.normalizer.observations.width());
+        let (len, width) = (self.weights.parameter_len(), self.normalizer.guard.width());
         if weights.len() != len + Normalizer::<T>::summary_len(width) {
             check_len("weights", weights, len)?;
         }
@@ -168,15 +168,15 @@ impl<'a, T: Real> Model<'a, T> {
     /// Sets SAC's `log α` after its networks were loaded. If they came without one, an α that the user
     /// chose stays. The default of 1 is for a policy that knows nothing, and would ruin a trained one.
     #[cfg(feature = "safetensors")]
-    pub(crate) fn load_temperature(&mut self, noted: Option<T>) {
+    pub(crate) fn load_temperature(&mut self, noted: Option<T>, was_lacking: bool) {
         let is_sac = self.algorithm == Algorithm::Sac;
         let Some(log_alpha) = self.weights.parameters_mut().last_mut().filter(|_| is_sac) else {
             return;
         };
-        let stand_in = T::of(0.01).ln();
-        self.lacks_temperature = noted.is_none() && [T::ZERO, stand_in].contains(log_alpha);
+        self.lacks_temperature = noted.is_none() && (was_lacking || *log_alpha == T::ZERO);
         self.warms_up = self.lacks_temperature || noted.is_some();
-        *log_alpha = noted.unwrap_or(if self.lacks_temperature { stand_in } else { *log_alpha });
+        *log_alpha =
+            noted.unwrap_or(if self.lacks_temperature { T::of(0.01).ln() } else { *log_alpha });
     }
 
     pub(super) fn count_update(&mut self) {

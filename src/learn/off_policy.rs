@@ -57,14 +57,12 @@ impl<T: Real> Model<'_, T> {
         let is_clean = self.normalizer().are_harmless(batch.observations)
             && self.normalizer().are_harmless(batch.next_observations)
             && self.are_actions(batch.actions);
-        if !is_clean {
-            self.leave_out_glitches(&mut batch, shape)?;
-        }
+        let has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
         let normalizer = self.normalizer();
         normalizer.normalize_observations(batch.observations)?;
         normalizer.normalize_observations(batch.next_observations)?;
         let reward_reach = normalizer.normalize_doubted(batch.rewards)?;
-        Ok(Drawn { batch, reward_reach, has_gaps: !is_clean })
+        Ok(Drawn { batch, reward_reach, has_gaps })
     }
 
     /// Whether the update that is under way is one of every `interval`.
@@ -81,14 +79,14 @@ impl<T: Real> Model<'_, T> {
         actions.iter().all(|&action| Domain::Index.contains(action) && action < count)
     }
 
-    /// Gives each row with a wild observation or action a weight of 0.
-    /// The row must still pass through the networks, so it borrows a sound row's observation.
+    /// Gives each row with a wild observation or action a weight of 0, and returns whether there was
+    /// one. The row must still pass through the networks, so it borrows a sound row's observation.
     #[cold]
     fn leave_out_glitches(
         &mut self,
         batch: &mut Batch<'_, T>,
         shape: replay::Shape,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         if !batch.actions.rows(shape.actions).any(|action| self.are_actions(action)) {
             let reason = "no action that was drawn is one of this learner's";
             return Err(Error::Unsuitable { argument: "action", reason });
@@ -97,8 +95,12 @@ impl<T: Real> Model<'_, T> {
         let observations = batch.observations.rows_mut(width);
         let rows = observations.zip(batch.next_observations.rows_mut(width));
         let rows = rows.zip(batch.actions.rows_mut(shape.actions)).zip(&mut *batch.weights);
-        let mut sound = None::<&[T]>;
-        for (((observation, next), action), weight) in rows {
+        let (mut sound, mut has_gaps) = (None::<&[T]>, false);
+        for ((((observation, next), action), weight), &terminated) in rows.zip(&*batch.terminated) {
+            // Nothing is learned from a final state, which is often extreme, as a crash is.
+            if terminated != T::ZERO {
+                memory::copy(next, observation);
+            }
             let normalizer = self.normalizer();
             if normalizer.are_harmless(observation)
                 && normalizer.are_harmless(next)
@@ -114,9 +116,9 @@ impl<T: Real> Model<'_, T> {
                 }
             }
             action.fill(T::ZERO);
-            *weight = T::ZERO;
+            (*weight, has_gaps) = (T::ZERO, true);
             self.normalizer_mut().guard.count_left_out();
         }
-        Ok(())
+        Ok(has_gaps)
     }
 }

@@ -24,10 +24,11 @@ pub struct SacConfig<T> {
     pub tau: T,
     /// For the actor, the critics and the temperature. Its rate is 3e-4 by default.
     pub optimizer: AdamConfig<T>,
-    /// The weight of entropy, α, at the start. It is 1 by default. If you change it later, α starts
-    /// again from the new value.
+    /// The weight of entropy, α, at the start. It is 1 by default. If you change it later, the next
+    /// update starts α again from the new value.
     pub initial_temperature: T,
-    /// Whether α steers to the target entropy, as by default. Otherwise it is held where it is.
+    /// Whether α steers to the target entropy, as by default. Otherwise it is held where it is,
+    /// or for networks that were loaded without one, where it is first estimated to be.
     pub learn_temperature: bool,
     /// The entropy that the temperature steers to. `None` means minus the number of action values.
     pub target_entropy: Option<T>,
@@ -298,9 +299,7 @@ impl<'a, T: Real> Sac<'a, T> {
     super::model_accessors!(apply_new_start);
 
     fn has_new_start(&self) -> bool {
-        // An α that is held is never guessed.
         self.config.initial_temperature != self.started_from
-            || (self.model.lacks_temperature && !self.config.learn_temperature)
     }
 
     fn apply_new_start(&mut self) {

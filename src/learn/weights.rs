@@ -30,7 +30,7 @@ impl<'a, T: Real> Weights<'a, T> {
     #[inline]
     pub(super) fn get(&self, normalizer: &Normalizer<'_, T>) -> &[T] {
         let all = self.shared.get().unwrap_or_else(|| self.share(normalizer));
-        if normalizer.is_on() { all } else { all.get(..self.parameters).debug_unwrap() }
+        if normalizer.has_summary() { all } else { all.get(..self.parameters).debug_unwrap() }
     }
 
     /// The parameters. This also marks the summary as outdated.
@@ -45,7 +45,7 @@ impl<'a, T: Real> Weights<'a, T> {
 
     fn share(&self, normalizer: &Normalizer<'_, T>) -> &&'a mut [T] {
         let memory = self.exclusive.take().debug_unwrap();
-        if normalizer.is_on() {
+        if normalizer.has_summary() {
             normalizer.summarize(memory.get_mut(self.parameters..).debug_unwrap());
         }
         self.shared.get_or_init(|| memory)

@@ -16,15 +16,18 @@ const OFFSET_SHARE: f64 = 0.2;
 const FAR: f64 = 10.0;
 /// So many far readings may be a burst, a stumble or a visit. More are held back until that is clear.
 const FEW: f64 = 4.0;
+/// Statistics that were widened narrow again after this many readings in the old range, and after four
+/// times as many the next time.
+const SETTLING: f64 = 200.0;
 /// A change of level is remembered for this many steps.
 const MEMORY: f64 = 100_000.0;
 
 /// A channel's state as it lies in memory, and in a checkpoint.
 pub(super) type Stored<T> = [T; STORED_LEN];
-pub(super) const STORED_LEN: usize = 10;
+pub(super) const STORED_LEN: usize = 12;
 /// The values that cannot be negative come first.
 #[cfg(feature = "safetensors")]
-pub(super) const UNSIGNED_LEN: usize = 6;
+pub(super) const UNSIGNED_LEN: usize = 8;
 
 pub(super) struct Channel<'a, T> {
     /// The running mean square and the mean of ordinary readings, while the channel is raw.
@@ -35,6 +38,9 @@ pub(super) struct Channel<'a, T> {
     changed: &'a mut T,
     old_mean: &'a mut T,
     old_variance: &'a mut T,
+    /// The readings in a row that those cover, and how many it takes to go back to them.
+    settled: &'a mut T,
+    settling: &'a mut T,
     suspicion: &'a mut Packed<T>,
 }
 
@@ -57,8 +63,9 @@ pub(super) fn reach_squared<T: Real>([square, ..]: &Stored<T>) -> T {
 impl<'a, T: Real> Channel<'a, T> {
     #[inline]
     pub(super) fn new(stored: &'a mut Stored<T>) -> Self {
-        let [square, changed, old_variance, suspicion @ .., mean, old_mean] = stored;
-        Self { square, mean, changed, old_mean, old_variance, suspicion }
+        let [square, changed, old_variance, settled, settling, suspicion @ .., mean, old_mean] =
+            stored;
+        Self { square, mean, changed, old_mean, old_variance, settled, settling, suspicion }
     }
 
     /// Whether a raw reading is large enough for [`excess`](Self::excess) to matter.
@@ -132,8 +139,13 @@ impl<'a, T: Real> Channel<'a, T> {
         }
         if usual.is_within(x, T::of(FAR)) {
             self.calm(x, T::of(OBSERVATION_LEAK));
-            return Ruling::Accept;
+            return if *self.old_variance > T::ZERO {
+                self.settle(x, usual)
+            } else {
+                Ruling::Accept
+            };
         }
+        *self.settled = T::ZERO;
         self.watch_far(x, usual)
     }
 
@@ -152,17 +164,38 @@ impl<'a, T: Real> Channel<'a, T> {
         Suspicion::unpack(self.suspicion).votes >= T::of(0.9 * PATIENCE)
     }
 
+    /// Statistics that a flickering sensor has widened cover its sound readings too, and drown them. So
+    /// the way back is a long run of readings that the old ones cover.
+    #[cold]
+    fn settle(&mut self, x: T, usual: Spread<T>) -> Ruling<T> {
+        let old = self.old(usual);
+        *self.settled = if old.is_within(x, T::of(FAR)) { *self.settled + T::ONE } else { T::ZERO };
+        if *self.settled < *self.settling {
+            return Ruling::Accept;
+        }
+        *self.settling = (T::of(4.0) * *self.settling).at_most(T::of(MEMORY));
+        self.go_back(old)
+    }
+
+    fn old(&self, usual: Spread<T>) -> Spread<T> {
+        Spread { mean: *self.old_mean, variance: *self.old_variance, ..usual }
+    }
+
+    fn go_back(&mut self, old: Spread<T>) -> Ruling<T> {
+        (*self.old_variance, *self.settled) = (T::ZERO, T::ZERO);
+        self.acquit();
+        Ruling::Revise(old)
+    }
+
     #[cold]
     fn watch_far(&mut self, x: T, usual: Spread<T>) -> Ruling<T> {
         let suspicion = Suspicion::change(self.suspicion, |held| held.alarm(x, usual.count));
         let recent = suspicion.recent;
-        let old = Spread { mean: *self.old_mean, variance: *self.old_variance, ..usual };
+        let old = self.old(usual);
         let is_back = old.variance > T::ZERO && old.is_within(x, T::of(FAR));
         if is_back && suspicion.votes >= T::of(FEW) {
             // A fault has cleared, or a fallen robot has been stood up.
-            *self.old_variance = T::ZERO;
-            self.acquit();
-            return Ruling::Revise(old);
+            return self.go_back(old);
         }
         if suspicion.is_confirmed() {
             self.acquit();
@@ -177,13 +210,16 @@ impl<'a, T: Real> Channel<'a, T> {
         if usual.count < T::of(PATIENCE) {
             return recent;
         }
+        let is_repeated = core::mem::replace(self.changed, T::of(MEMORY)) > T::ZERO;
+        if !is_repeated || *self.old_variance == T::ZERO {
+            (*self.old_mean, *self.old_variance) = (usual.mean, usual.variance);
+        }
         // A channel that keeps changing level has its levels as its signal.
-        if core::mem::replace(self.changed, T::of(MEMORY)) > T::ZERO {
-            *self.old_variance = T::ZERO;
+        if is_repeated {
             return usual.pooled(recent);
         }
         // Otherwise, pooling two far levels would drown the signal in the gap between them.
-        (*self.old_mean, *self.old_variance) = (usual.mean, usual.variance);
+        *self.settling = T::of(SETTLING);
         Spread { variance: usual.variance.at_least(recent.variance), ..recent }
     }
 

@@ -4,7 +4,7 @@ use super::channel::{Channel, Ruling, STORED_LEN, Stored, reach_squared};
 use super::suspicion::REACH;
 use super::{Moments, Normalizer, Statistics};
 use crate::memory::{DebugUnwrap, Rows, area};
-use crate::{Error, Number, Real, simd};
+use crate::{Domain, Error, Number, Real, simd};
 
 /// How many wild readings were seen.
 ///
@@ -74,11 +74,11 @@ impl<'a, T: Real> Guard<'a, T> {
 
     /// What the value at this index of `values` can be.
     #[cfg(feature = "safetensors")]
-    pub(crate) fn domain(index: usize) -> crate::Domain {
+    pub(crate) fn domain(index: usize) -> Domain {
         if index % STORED_LEN < super::channel::UNSIGNED_LEN {
-            crate::Domain::NonNegative
+            Domain::NonNegative
         } else {
-            crate::Domain::Moderate
+            Domain::Moderate
         }
     }
 
@@ -155,6 +155,12 @@ impl<'a, T: Real> Guard<'a, T> {
         simd::sqrt(self.channels().last().map(reach_squared).debug_unwrap())
     }
 
+    /// The number of values in an observation.
+    #[inline]
+    pub(crate) fn width(&self) -> usize {
+        self.channels().len().saturating_sub(1)
+    }
+
     /// The number of steps so far.
     #[inline]
     fn history(&self) -> T {
@@ -203,12 +209,11 @@ impl<T: Real> Normalizer<'_, T> {
             values.all(|((&x, usual), stored)| {
                 let square = (x - usual.mean) * (x - usual.mean);
                 // A small step may be a rare contact, and the clip makes it safe to learn from.
+                let has_moved = || Channel::new(&mut { *stored }).has_moved();
                 square <= reach * (usual.variance + self.config.epsilon)
                     || (is_clipped && square <= reach)
-                    || (is_clipped
-                        && x.is_finite()
-                        && !self.config.training
-                        && Channel::new(&mut { *stored }).has_moved())
+                    || usual.is_flag(x)
+                    || (!self.config.training && Domain::Moderate.contains(x) && has_moved())
             })
         })
     }

@@ -13,7 +13,7 @@ pub(crate) use guard::Guard;
 pub use moments::{Moments, Statistics};
 pub use scaling::Scaling;
 
-use crate::error::{Domain, check_len};
+use crate::error::{Domain, check_len, require};
 use crate::memory::DebugUnwrap;
 use crate::simd::{self, formula};
 use crate::{Error, Real, memory};
@@ -134,6 +134,9 @@ impl<'a, T: Real> Normalizer<'a, T> {
     /// What it now does to observations, if anything.
     #[inline]
     pub fn scaling(&self) -> Result<Option<Scaling<'_, T>>, Error> {
+        if self.config.observations {
+            self.check_widths()?;
+        }
         Scaling::of_sound(self.observations.statistics(), &self.config)
     }
 
@@ -159,6 +162,7 @@ impl<'a, T: Real> Normalizer<'a, T> {
     /// Whether [`observe`](Self::observe) would take this step.
     pub(crate) fn check_step(&self, observation: &[T], reward: T) -> Result<(), Error> {
         self.config.check()?;
+        self.check_widths()?;
         check_len("observation", observation, self.observations.width())?;
         Domain::Moderate.check_all("observation", observation)?;
         Domain::Moderate.check("reward", reward)
@@ -196,6 +200,13 @@ impl<'a, T: Real> Normalizer<'a, T> {
             self.end_episode();
         }
         Ok(())
+    }
+
+    /// The statistics are public fields, so others may have been put in their place.
+    #[inline]
+    pub(crate) fn check_widths(&self) -> Result<(), Error> {
+        let fits = (self.observations.width(), self.returns.width()) == (self.guard.width(), 1);
+        require(fits, "normalizer", "its statistics were replaced by some of another width")
     }
 
     /// What rewards are divided by.

@@ -22,8 +22,8 @@ impl<T: Real> Normalizer<'_, T> {
         memory::sum(&lens(observations))
     }
 
-    pub(crate) fn is_on(&self) -> bool {
-        self.config.observations || self.config.rewards
+    pub(crate) fn has_summary(&self) -> bool {
+        (self.config.observations || self.config.rewards) && self.check_widths().is_ok()
     }
 
     pub(crate) fn summarize(&self, mut out: &mut [T]) {
@@ -50,6 +50,7 @@ impl<T: Real> Normalizer<'_, T> {
 
     /// Takes on a summary, or a blend of several. If that is refused, nothing has changed.
     pub(crate) fn adopt(&mut self, mut summary: &[T]) -> Result<(), Error> {
+        self.check_widths()?;
         let [settings, observations, returns] =
             lens(self.observations.width()).map(|len| summary.split_off(..len).debug_unwrap());
         let [switches @ .., clip_observation, clip_reward, epsilon] =
@@ -81,8 +82,10 @@ impl<T: Real> Normalizer<'_, T> {
 
 /// The statistics in a summary.
 struct Summarized<'a, T> {
-    statistics: Statistics<'a, T>,
+    mean: &'a [T],
     deviation: &'a [T],
+    variance: &'a [T],
+    count: T,
 }
 
 impl<'a, T: Real> Summarized<'a, T> {
@@ -91,24 +94,25 @@ impl<'a, T: Real> Summarized<'a, T> {
         let [mean, deviation, variance] =
             [(); 3].map(|()| values.split_off(..width).debug_unwrap());
         let count = values.first().copied().debug_unwrap();
-        let statistics = Statistics { mean, variance, count };
-        statistics.check(width)?;
+        // A Reptile step past its source can take the count below 0.
+        let count = if count < T::ZERO { T::ONE } else { count };
         Domain::NonNegative.check_all("deviation", deviation)?;
+        Statistics { mean, variance: deviation, count }.check(width)?;
         deviation.iter().try_for_each(|&each| Domain::Finite.check("deviation", each * each))?;
-        Ok(Self { statistics, deviation })
+        Ok(Self { mean, deviation, variance, count })
     }
 
     /// A first layer's weights grow with the deviation that its inputs are divided by. So it is the
     /// mean of the deviations, not of the variances, that suits the mean of such layers. The variance
     /// only serves to keep the last bit of a plain copy.
     fn replace(&self, moments: &mut Moments<'_, T>) -> Result<(), Error> {
-        moments.set(self.statistics)?;
-        let mut deviations = self.deviation.iter();
+        moments.set(Statistics { mean: self.mean, variance: self.deviation, count: self.count })?;
+        let mut columns = self.deviation.iter().zip(self.variance);
         moments.revise(|mut column| {
-            let deviation = *deviations.next()?;
-            let is_blend = simd::sqrt(column.variance) != deviation;
-            column.variance = deviation * deviation;
-            is_blend.then_some(column)
+            let (&deviation, &variance) = columns.next()?;
+            let is_copy = variance >= T::ZERO && simd::sqrt(variance) == deviation;
+            column.variance = if is_copy { variance } else { deviation * deviation };
+            Some(column)
         })
     }
 }

@@ -41,7 +41,7 @@ impl<T: Real> Spread<T> {
 
     /// Whether `x` is the rare value of a channel that has given only 0 and 1. Such a channel has a
     /// variance of `mean·(1 − mean)`, and any other within that range has less.
-    fn is_flag(&self, x: T) -> bool {
+    pub(super) fn is_flag(&self, x: T) -> bool {
         let room = self.mean * (T::ONE - self.mean);
         (x == T::ZERO || x == T::ONE) && room >= T::ZERO && self.variance >= T::of(0.99) * room
     }

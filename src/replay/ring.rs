@@ -52,7 +52,8 @@ impl<'a, T: Real> Replay<'a, T> {
         let bears =
             |stamp: Stamp| used.rows(width).flat_map(<[T]>::last).all(|&end| stamp.accepts(end));
         // Rows from before there were stamps can be told from blank memory only by their numbers.
-        let is_written = || used.iter().any(|&value| value != T::ZERO);
+        let is_blank = |row: &&[T]| row.iter().all(|&value| value == T::ZERO);
+        let is_written = || used.rows(width).filter(is_blank).count() <= replay.len() / 100;
         require(
             bears(stamp) || (bears(Stamp::NONE) && is_written()),
             "memory",

@@ -29,6 +29,7 @@ impl<T: Real> Document<T> for Export<'_, '_, T> {
                 Cause::Unsupported("an actor and a critic with different activations").into()
             );
         }
+        model.normalizer().check_widths()?;
         if parts[0]
             .network()
             .is_some_and(|actor| actor.inputs != model.normalizer().observations.width())

@@ -184,10 +184,17 @@ impl<'a, T: Real> StateDict<'a, T> {
                 .try_for_each(|region| for_each_slot(algorithm, &parts, region, visit))
         };
         check_slots::<T>(&self.file, both, &|_| true)?;
+        for (part, mlp) in
+            parts.iter().enumerate().filter_map(|(index, part)| Some((index, part.network()?)))
+        {
+            names::naming(algorithm, part, WEIGHTS).check_gain::<T>(&mlp, &self.file)?;
+        }
+        model.normalizer().check_widths()?;
         check_bounds(self.notes(), model.bounds)?;
         self.normalization.check_for_learning(self.notes())?;
         let log_temperature = self.log_temperature()?;
 
+        let was_lacking = model.lacks_temperature;
         model.restart();
         for_each_slot(algorithm, &parts, WEIGHTS, &mut |slot| {
             slot.read(model.parameters_mut(), &self.file)
@@ -195,7 +202,7 @@ impl<'a, T: Real> StateDict<'a, T> {
         for_each_slot(algorithm, &parts, TARGETS, &mut |slot| {
             slot.read(model.targets, &self.file)
         })?;
-        model.load_temperature(log_temperature);
+        model.load_temperature(log_temperature, was_lacking);
         let normalizer = model.normalizer_mut();
         let raw_limit = normalizer.config.raw_limit;
         normalizer.config = Config { raw_limit, ..self.normalization.config() };

@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::keys;
 use super::notes::ACTIVATIONS;
+use crate::error::require;
 use crate::formats::MAX_LAYERS;
 use crate::formats::safetensors::{Cause, Error, File, Name, Record, name};
 use crate::linalg::Activation;
@@ -62,6 +63,21 @@ pub(crate) type Slots<'a> = &'a dyn Fn(VisitSlot<'_>) -> Result<(), Error>;
 pub(crate) type VisitSlot<'a> = &'a mut dyn FnMut(&Slot) -> Result<(), Error>;
 
 impl Naming<'_> {
+    /// Refuses weights whose product through the layers would overflow, as `Model::set_weights` does.
+    pub(crate) fn check_gain<T: Real>(&self, mlp: &Mlp<'_>, file: &File<'_>) -> Result<(), Error> {
+        let mut gain = T::ONE;
+        self.for_each_slot(mlp, 0, &mut |slot| {
+            if slot.columns.is_some() {
+                let values = keys::get(file, &slot.name)?;
+                gain *=
+                    values.values::<T>()?.fold(T::ONE, |most, value| most.at_least(value.abs()));
+            }
+            let verdict =
+                require(gain <= T::MODERATE, "weights", "so large that the network would overflow");
+            verdict.map_err(|error| Cause::Invalid(error).at(&slot.name))
+        })
+    }
+
     /// Visits the tensors of `mlp`, whose parameters begin at `start`.
     pub(crate) fn for_each_slot(
         &self,

@@ -165,19 +165,15 @@ impl<'a, T: Real> Rollout<'a, T> {
         normalizer.normalize_observations(put(steps.observations, row, self.seen))?;
         normalizer.take_in(self.seen, outcome.reward, outcome.terminated || outcome.truncated)?;
         normalizer.glance_at(outcome.next_observation);
-        if !(normalizer.are_harmless(self.seen)
-            && normalizer.are_harmless(outcome.next_observation))
-        {
+        // Nothing is learned from a final state, which is often extreme, as a crash is.
+        let next = if outcome.terminated { &*self.seen } else { outcome.next_observation };
+        if !(normalizer.are_harmless(self.seen) && normalizer.are_harmless(next)) {
             normalizer.guard.count_left_out();
             self.leave_gap();
             self.has_gaps = true;
             return Ok(());
         }
-        normalizer.normalize_observations(put(
-            steps.next_observations,
-            row,
-            outcome.next_observation,
-        ))?;
+        normalizer.normalize_observations(put(steps.next_observations, row, next))?;
         let reach = normalizer.normalize_doubted(put(steps.rewards, row, &[outcome.reward]))?;
         put(steps.slots, row, &[reach.unwrap_or(T::INFINITY)]);
         put(steps.terminated, row, &[T::from_count(outcome.terminated.into())]);

@@ -29,7 +29,7 @@ fn statistics_follow_a_lasting_change() {
     let fall = wave(20_000, -1.0, 0.02).chain(wave(500, 0.0, 0.05));
     expect(&mut fall.chain(wave(5, -1.0, 0.02)), -1.0, 0.02);
     // A setpoint that keeps changing is a signal, and its levels must stay apart.
-    let levels = (0..100).flat_map(|turn| wave(500, if turn % 2 == 0 { 0.0 } else { 1e3 }, 1.0));
+    let levels = (0..400).flat_map(|turn| wave(500, if turn % 2 == 0 { 0.0 } else { 1e3 }, 1.0));
     expect(&mut levels.into_iter(), 500.0, 500.0);
 }
 

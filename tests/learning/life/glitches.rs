@@ -219,3 +219,48 @@ fn statistics_of_any_scale_pass_over_glitches() {
         }
     }
 }
+
+#[test]
+fn statistics_recover_from_a_sensor_that_flickers_again_and_again() {
+    let flicker = |count| {
+        wave(count, 0.0, 3.0).enumerate().map(|(step, x)| if step % 2 == 0 { 65_535.0 } else { x })
+    };
+    let mut readings: Vec<f32> = wave(20_000, 0.0, 3.0).collect();
+    for _episode in 0..3 {
+        readings.extend(flicker(600).chain(wave(4_000, 0.0, 3.0)));
+        assert_close(&spread_after(readings.iter().copied()), &[0.0, 3.0], 0.02);
+    }
+}
+
+#[test]
+fn a_crash_is_learned_from_however_wild_its_last_observation() {
+    for kind in KINDS {
+        let [wild, calm] = [5e4, 0.0].map(|impact| {
+            let (mut agent, rng) = (agent::<f32>(kind, SMALL, None, 0), &mut rng(1));
+            let crash = Outcome {
+                reward: -9.0,
+                next_observation: &[impact; 3],
+                terminated: true,
+                truncated: false,
+            };
+            agent.live(&[0.5; 3], crash, rng).unwrap();
+            train(&mut *agent, 3, 7, rng);
+            agent.model().weights().to_vec()
+        });
+        assert_eq!(wild, calm, "{kind}");
+    }
+}
+
+#[test]
+fn a_rare_flag_is_learned_from_without_a_clip() {
+    let (mut agent, rng) = (agent::<f32>("ppo", SMALL, None, 0), &mut rng(1));
+    agent.model().normalizer_mut().config =
+        Config { clip_observation: f32::INFINITY, ..Config::default() };
+    for step in 1..=4_000 {
+        let seen = [0.0, f32::from(step % 2_000 == 0), 0.0];
+        let outcome =
+            Outcome { reward: 0.0, next_observation: &seen, terminated: false, truncated: false };
+        agent.live(&seen, outcome, rng).and_then(|()| agent.learn(rng)).unwrap();
+    }
+    assert_eq!(agent.model().glitches(), Default::default());
+}

@@ -35,23 +35,26 @@ fn load(
 #[ignore = "trains"]
 fn a_loaded_sac_does_not_collapse() {
     // With rewards a hundredth as large, α = 1 outweighs them as it does on a balancing task.
-    let worst_score = |config| {
-        let (mut sac, replay) = load(config, Normalization::None);
+    let worst_score = |held_at: Option<f32>| {
+        let (mut sac, replay) = load(SacConfig::default(), Normalization::None);
         let mut weights = sac.model().weights().to_vec();
         let (critic, last_layer, end) = (5 * 32 + 33 * 32 + 33, 33, weights.len() - 1);
         for end in [end - critic, end] {
             weights[end - last_layer..end].iter_mut().for_each(|weight| *weight *= 0.01);
         }
         sac.model_mut().set_weights(&weights).unwrap();
-        load_bare(&without_notes(sac.model()), sac.model_mut());
+        let export = without_notes(sac.model());
+        sac.set_temperature(1.0).unwrap();
+        load_bare(&export, sac.model_mut());
+        sac.config.learn_temperature = held_at.is_none();
+        held_at.inspect(|&alpha| sac.set_temperature(alpha).unwrap());
 
         let mut robot =
             Robot::new(Box::new((sac, replay)), Pendulum::default(), |_| (3e-4, 0.0), rng(1));
         let shrink = |_, readings: &mut Readings| readings.reward *= 0.01;
         (0..12).map(|_| robot.run_with(500, shrink).score()).fold(0.0, f32::min)
     };
-    let held_at_1 = SacConfig { learn_temperature: false, ..Default::default() };
-    let [default, at_1] = [SacConfig::default(), held_at_1].map(worst_score);
+    let [default, at_1] = [None, Some(1.0)].map(worst_score);
     assert!(default > TRAINED && at_1 < 2.0 * TRAINED, "{default} {at_1}");
 }
 
@@ -93,6 +96,33 @@ fn a_temperature_that_the_user_chose_stays() {
         load(SacConfig { initial_temperature: 0.3, ..Default::default() }, Normalization::None);
     sac.store(&mut replay, transition(&[1.0, 0.0, 0.0], Action::Continuous(&[0.0]), -8.0)).unwrap();
     assert_close(&[sac.update(&mut replay, &mut rng(0)).unwrap().alpha], &[0.3], 1e-6);
+}
+
+#[test]
+fn holding_a_temperature_that_is_still_being_estimated_does_not_make_it_1() {
+    let (mut sac, mut replay) =
+        load(SacConfig { learn_temperature: false, ..Default::default() }, Normalization::None);
+    sac.store(&mut replay, transition(&[1.0, 0.0, 0.0], Action::Continuous(&[0.0]), -0.5)).unwrap();
+    let alphas: Vec<f32> =
+        (0..310).map(|_| sac.update(&mut replay, &mut rng(0)).unwrap().alpha).collect();
+    assert!(alphas.iter().all(|&alpha| alpha < 0.26) && alphas[301] == alphas[309]);
+}
+
+#[test]
+fn weights_that_would_overflow_every_update_do_not_load() {
+    let (mut sac, _) = load(SacConfig::default(), Normalization::None);
+    let mut bytes = TRAINED_SAC.to_vec();
+    let data = 8 + u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
+    bytes[data..].as_chunks_mut().0.fill(1e14_f32.to_le_bytes());
+    let saved = StateDict::new(
+        File::parse(&bytes).unwrap(),
+        Algorithm::Sac,
+        Activation::Relu,
+        Normalization::None,
+    );
+    assert!(
+        saved.unwrap().load(sac.model_mut()).unwrap_err().to_string().contains("would overflow")
+    );
 }
 
 #[test]

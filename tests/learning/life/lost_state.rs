@@ -75,7 +75,9 @@ fn devices_that_act_alike_from_different_statistics_merge_into_one_that_does_too
     weights::average(&mut mean, &[&first, &second]).unwrap();
     weights::weighted_average(&mut weighted, &[&first, &second], &[0.3, 0.9]).unwrap();
     weights::reptile(&mut stepped, &second, 0.8).unwrap();
-    for blend in [mean, weighted, stepped] {
+    let mut overshot = second.clone();
+    weights::reptile(&mut overshot, &first, 1.2).unwrap();
+    for blend in [mean, weighted, stepped, overshot] {
         let mut merged = agent::<f32>("td3", SMALL, None, 2);
         merged.model().set_weights(&blend).unwrap();
         for seen in &PROBES {
@@ -98,6 +100,20 @@ fn a_merge_of_differently_switched_normalizers_is_refused() {
     assert_eq!(both.model().weights(), before);
 }
 
+#[test]
+fn statistics_of_another_width_are_refused() {
+    let mut agent = agent::<f32>("sac", SMALL, None, 0);
+    let normalizer = agent.model().normalizer_mut();
+    normalizer.config = Config::default();
+    std::mem::swap(&mut normalizer.observations, &mut normalizer.returns);
+    assert_refused("normalizer", agent.act(&[0.0; 3]));
+    assert_refused(
+        "normalizer",
+        agent.store(transition(&[0.0; 3], Action::Continuous(&[0.0; 2]), 0.0)),
+    );
+    assert_eq!(agent.model().weights().len(), agent.model().parameters().len());
+}
+
 const ROWS: replay::Shape = replay::Shape { transitions: 500, observations: 3, actions: 1 };
 
 /// Memory that a buffer of this shape has filled with `count` steps.
@@ -114,6 +130,7 @@ fn filled(shape: replay::Shape, count: usize, background: f32) -> Vec<f32> {
 fn replay_resumes_only_from_its_own_memory() {
     let foreign = [
         vec![0.0; 20_000],
+        [vec![0.5], vec![0.0; 19_999]].concat(),
         vec![f32::from_bits(0xaaaa_aaaa); 20_000],
         vec![f32::from_bits(0x5555_5555); 20_000],
         filled(replay::Shape { observations: 4, ..ROWS }, 500, 0.0),
