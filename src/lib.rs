@@ -7,7 +7,7 @@
 //! | build your own update | [`nn`], [`linalg`], [`returns`], [`normalizer`], [`random`] |
 //! | work on slices | [`math`], [`weights`], [`reward`], [`priority`], [`layout`] |
 //! | match two distributions | [`sinkhorn`] |
-//! | load and save weights | `formats` (feature `safetensors`) |
+//! | load and save policies and weights | `formats` (feature `safetensors`) |
 //!
 //! These hold throughout:
 //!
