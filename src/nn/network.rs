@@ -3,12 +3,12 @@
 use rand_core::Rng;
 
 use super::layers::record::Record;
-use super::layers::{dense, norm};
+use super::layers::{Sizes, dense, norm};
 use super::totals::{Acting, Placed, Totals};
 use super::{Hidden, Layer};
 use crate::error::{check_at_least, check_at_most, require};
 use crate::linalg::Activation;
-use crate::memory::{self, DebugUnwrap, area};
+use crate::memory::{self, DebugUnwrap, area, max};
 use crate::{Error, Real};
 
 /// A list of layers. It holds no numbers itself: its parameters are one slice, layer by layer.
@@ -209,6 +209,53 @@ impl<'a> Network<'a> {
         let totals = self.totals();
         let reason = "a GRU or an LSTM can only act, a step at a time";
         require(totals.acting.state == 0, "layers", reason).map(|()| totals)
+    }
+}
+
+impl Network<'_> {
+    /// Apart from [`totals`](Self::totals), so that firmware that only acts links only this part.
+    #[inline(never)]
+    pub(crate) const fn acting(&self) -> Acting {
+        self.add_up().acting
+    }
+
+    #[inline(never)]
+    pub(super) const fn totals(&self) -> Totals {
+        self.add_up()
+    }
+
+    #[inline(always)]
+    const fn add_up(&self) -> Totals {
+        let mut acting = Acting {
+            parameters: 0,
+            state: 0,
+            working: 0,
+            rows: [0, self.inputs],
+            outputs: self.inputs,
+        };
+        let (mut trainable, mut kept, mut deltas, mut index) = (0_usize, 0_usize, [0; 2], 0);
+        while let Some(layer) = self.layer(index) {
+            let placed =
+                Placed { layer, inputs: acting.outputs, sizes: layer.sizes(acting.outputs) };
+            let Sizes { outputs, parameters, state, working, .. } = placed.sizes;
+            acting.parameters = acting.parameters.saturating_add(parameters);
+            acting.state = acting.state.saturating_add(state);
+            acting.working = max(acting.working, working);
+            acting.rows[index % 2] = max(acting.rows[index % 2], outputs);
+
+            if index >= self.frozen() {
+                trainable = trainable.saturating_add(parameters);
+            }
+            kept = kept.saturating_add(memory::sum(&placed.kept()));
+            if index + 1 < self.depth() || !matches!(layer.activation(), Activation::Identity) {
+                deltas[index % 2] = max(deltas[index % 2], outputs);
+            }
+            if index == 0 && !matches!(layer, Layer::Dense { .. }) {
+                deltas[1] = self.inputs;
+            }
+            (acting.outputs, index) = (outputs, index + 1);
+        }
+        Totals { acting, trainable, kept, deltas }
     }
 }
 
