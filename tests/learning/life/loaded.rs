@@ -74,20 +74,22 @@ fn without_notes(model: &Model<'_, f32>) -> Vec<u8> {
 
 #[test]
 #[ignore = "trains"]
-fn a_missing_temperature_is_estimated_and_errs_low() {
+fn a_missing_temperature_is_estimated() {
     let alpha = |robot: &mut Robot| robot.agent.model().parameters().last().unwrap().exp();
-    let [low, high] = [0.03, 0.3].map(|held| {
+    for held in [0.03, 0.3] {
         let config =
             SacConfig { initial_temperature: held, learn_temperature: false, ..Default::default() };
         let mut trained = Setup::default().sac_on(Pendulum::default(), 3, config);
         let export = without_notes(trained.run(20_000).agent.model());
-        let mut loaded = Setup { seed: 1, ..Setup::default() }.sac();
-        load_bare(&export, loaded.agent.model());
-        let found = alpha(loaded.run(300));
-        assert!((held / 10.0..held * 2.0).contains(&found), "{found} for {held}");
-        found
-    });
-    assert!(high > 2.0 * low, "{low} {high}");
+        // The estimate depends on the first episodes, and errs low after quiet ones.
+        let mut found = [0, 1, 2, 3, 4].map(|seed| {
+            let mut loaded = Setup { seed, ..Setup::default() }.sac();
+            load_bare(&export, loaded.agent.model());
+            alpha(loaded.run(300))
+        });
+        found.sort_by(f32::total_cmp);
+        assert!(found[2] > held / 2.0 && found[4] < held * 2.0, "{found:?} for {held}");
+    }
 }
 
 #[test]
