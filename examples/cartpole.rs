@@ -93,7 +93,7 @@ fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
             &mut replay,
             Transition { reward: shaped[0], ..step.after(&observation, Action::Discrete(action)) },
         )?;
-        dqn.config.optimizer.learning_rate = 3e-3 * remaining;
+        dqn.config.optimizer.learning_rate = 5e-3 * remaining;
         dqn.update(&mut replay, rng)?;
         Ok(step.is_last())
     })?;
