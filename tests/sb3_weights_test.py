@@ -1,4 +1,4 @@
-"""Tests examples/sb3_weights.py against SB3, and against this crate through the examples.
+"""Tests examples/sb3_weights.py against SB3, and against this crate through its command.
 
 Run it as a script. It needs cargo, stable-baselines3, sb3-contrib and safetensors.
 """
@@ -63,8 +63,8 @@ def predict(model, observations):
     return np.array([model.predict(one, deterministic=True)[0].ravel() for one in seen])
 
 
-def example(name, *arguments, lines=""):
-    command = ["cargo", "run", "-q", "--features", "safetensors", "--example", name, "--"]
+def cargo_run(kind, name, *arguments, lines=""):
+    command = ["cargo", "run", "-q", "--release", "--features", "cli", kind, name, "--"]
     output = subprocess.check_output([*command, *arguments], cwd=ROOT, input=lines, text=True)
     return output.splitlines()
 
@@ -82,7 +82,10 @@ class Weights(unittest.TestCase):
         observations = [space.sample() for _ in range(20)]
         expected = predict(model, observations)
         lines = "\n".join(" ".join(map(str, spaces.flatten(space, one))) for one in observations)
-        found = np.loadtxt(example("act", self.path, lines=lines), ndmin=2)
+        converted = self.path.with_name("converted.safetensors")
+        cargo_run("--bin", "policy-kernels", "convert", self.path, converted)
+        actions = cargo_run("--bin", "policy-kernels", "act", converted, lines=lines)
+        found = np.loadtxt(actions, ndmin=2)
         np.testing.assert_allclose(found, expected, atol=1e-4)
         load(other, self.path, keys=keys)
         np.testing.assert_array_equal(predict(other, observations), expected)
@@ -135,7 +138,7 @@ class Weights(unittest.TestCase):
         self.assertEqual(fixed.env.ret_rms.var, source.env.ret_rms.var)
 
     def test_the_crates_export_loads_both_ways(self):
-        example("fine_tune", "--out", self.path)
+        cargo_run("--example", "fine_tune", "--out", self.path)
         model = SAC("MlpPolicy", "Pendulum-v1", policy_kwargs={"net_arch": [32, 32]})
         model.policy.load_state_dict(load_file(self.path))
         load(model, self.path)
