@@ -44,6 +44,11 @@ pub(crate) const HAS_FPU: bool = if_fpu!({ true } else { false });
 /// compiler does not use.
 pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
 
+/// Whether the core has Helium with floating point, as a Cortex-M55 or M85 has. Stable Rust does not
+/// tell, so a feature does.
+#[allow(dead_code, reason = "only Arm reads it")]
+pub(crate) const HAS_HELIUM: bool = HAS_ARM_FPU && IS_MICROCONTROLLER && cfg!(feature = "helium");
+
 /// Compiles a statement only if [`HAS_ARM_FPU`], since other targets would refuse its assembly.
 macro_rules! on_arm_fpu {
     ($statement:expr) => {

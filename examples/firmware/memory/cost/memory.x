@@ -1,5 +1,5 @@
-/* All of the emulated board, since the largest measurement needs 820 KB. */
+/* Memory that QEMU's Cortex-M4 and Cortex-M55 boards both have. The largest row needs 800 KB. */
 MEMORY {
-  FLASH : ORIGIN = 0x00000000, LENGTH = 4M
-  RAM : ORIGIN = 0x20000000, LENGTH = 4M
+  FLASH : ORIGIN = 0x00000000, LENGTH = 512K
+  RAM : ORIGIN = 0x21000000, LENGTH = 4M
 }

@@ -1,14 +1,13 @@
 //! The integer Sinkhorn solver beside the soft-float one, on a core without an FPU:
-//! `cargo run --release --bin sinkhorn --target thumbv6m-none-eabi`
+//! `./cycles sinkhorn`
 
 #![no_std]
 #![no_main]
 
-use firmware::{Counter, Random};
+use firmware::{Random, measure};
 use policy_kernels::sinkhorn::{self, Sinkhorn, fixed};
 use policy_kernels::{Error, random};
 use rand_core::SeedableRng;
-use semihosting::println;
 
 const MOST: usize = 16;
 
@@ -23,7 +22,7 @@ fn compare(
     float: &mut Sinkhorn<f32, MOST, MOST>,
     fixed: &mut fixed::Sinkhorn<MOST, MOST>,
 ) -> Result<(), Error> {
-    let (mut counter, mut rng) = (Counter::start(), Random::seed_from_u64(0));
+    let mut rng = Random::seed_from_u64(0);
     let quantize = |value: f32| (value * 65_536.0) as i32;
     // Both solvers stop at the same error.
     let fixed_options = fixed::Options::default();
@@ -45,40 +44,27 @@ fn compare(
             (&cost.map(quantize)[..size * size], &weights.map(quantize)[..size]);
         let (cost, weights) = (&cost[..size * size], &weights[..size]);
 
-        let mut iterate = |count| {
-            counter.count(1, || float.iterate(cost, weights, weights, 0.1, count).map(drop))
-        };
-        let float_pass = iterate(2)? - iterate(1)?;
-        let mut capped = |max_passes| {
-            let options = fixed::Options { max_passes, ..fixed_options };
-            counter.count(1, || {
+        for passes in [1, 2] {
+            let capped = fixed::Options { max_passes: passes, ..fixed_options };
+            measure(format_args!("fixed_{size}x{size}_passes_{passes}"), || {
                 Ok(fixed
-                    .solve(fixed_cost, fixed_weights, fixed_weights, quantize(0.1), &options)
+                    .solve(fixed_cost, fixed_weights, fixed_weights, quantize(0.1), &capped)
                     .is_ok())
-            })
-        };
-        let fixed_pass = capped(2)? - capped(1)?;
-        println!("{size}x{size} second pass: fixed {fixed_pass}, float {float_pass}");
-
+            })?;
+            measure(format_args!("float_{size}x{size}_passes_{passes}"), || {
+                float.iterate(cost, weights, weights, 0.1, passes).map(drop)
+            })?;
+        }
         for epsilon in [0.1, 0.01, 0.001] {
-            let in_fixed = counter.count(1, || {
+            let quantized = quantize(epsilon);
+            measure(format_args!("fixed_{size}x{size}_epsilon_{epsilon}"), || {
                 fixed
-                    .solve(
-                        fixed_cost,
-                        fixed_weights,
-                        fixed_weights,
-                        quantize(epsilon),
-                        &fixed_options,
-                    )
+                    .solve(fixed_cost, fixed_weights, fixed_weights, quantized, &fixed_options)
                     .map(drop)
             })?;
-            let in_float = counter
-                .count(1, || float.solve(cost, weights, weights, epsilon, &options).map(drop))?;
-            let passes = (fixed.solution()?.passes(), float.solution()?.passes());
-            println!(
-                "{size}x{size} epsilon {epsilon}: fixed {in_fixed} in {} passes, float {in_float} in {}",
-                passes.0, passes.1
-            );
+            measure(format_args!("float_{size}x{size}_epsilon_{epsilon}"), || {
+                float.solve(cost, weights, weights, epsilon, &options).map(drop)
+            })?;
         }
     }
     Ok(())
