@@ -129,11 +129,15 @@ fn copy_compactly<T: Copy>(to: &mut [T], from: &[T]) {
 /// Keeps a short loop from being unrolled where flash is dear, which would make it five times as large.
 #[inline(always)]
 pub(crate) fn rolled<I: Iterator>(items: I) -> impl Iterator<Item = I::Item> {
-    items.inspect(|_| {
-        if target::FLASH_IS_DEAR {
-            core::hint::black_box(());
-        }
-    })
+    items.inspect(|_| keep_rolled())
+}
+
+/// [`rolled`], for the body of a loop.
+#[inline(always)]
+pub(crate) fn keep_rolled() {
+    if target::FLASH_IS_DEAR {
+        core::hint::black_box(());
+    }
 }
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.

@@ -3,10 +3,14 @@
 //! Only `simd::arch` also asks for the target, to choose the instructions that it compiles.
 
 /// A 32-bit chip with no operating system.
-const IS_MICROCONTROLLER: bool = cfg!(all(target_os = "none", target_pointer_width = "32"));
+pub(crate) const IS_MICROCONTROLLER: bool =
+    cfg!(all(target_os = "none", target_pointer_width = "32"));
 
 /// Whether long formulas should call one copy of a function, where others would inline it.
 pub(crate) const FLASH_IS_DEAR: bool = IS_MICROCONTROLLER;
+
+/// Whether a chip's build has left out the optional activations, which is done only to save flash.
+pub(crate) const WANTS_LEAST_FLASH: bool = FLASH_IS_DEAR && !cfg!(feature = "activations");
 
 /// Whether a second copy of a loop is worth a few percent of speed. It is not in a chip's flash, nor
 /// in a WebAssembly module, which is downloaded.
@@ -27,11 +31,26 @@ pub(crate) const ALIGNMENT: usize = if IS_MICROCONTROLLER { 1 } else { 16 };
 pub(crate) struct LineAligned;
 
 /// The first type or value where arithmetic is an instruction, and the second where it is a call.
-#[cfg(not(all(target_arch = "arm", target_abi = "eabi", target_os = "none")))]
+///
+/// Stable Rust does not show RISC-V's F extension, but it shows Zicsr, which F implies. Nor does it show
+/// an Arm FPU under the soft-float ABI, so such a build gets the compact loops.
+#[cfg(not(all(
+    target_os = "none",
+    any(
+        all(target_arch = "arm", target_abi = "eabi"),
+        all(target_arch = "riscv32", not(any(target_feature = "f", target_feature = "zicsr"))),
+    )
+)))]
 macro_rules! if_fpu {
     ({ $($with:tt)+ } else { $($without:tt)+ }) => { $($with)+ };
 }
-#[cfg(all(target_arch = "arm", target_abi = "eabi", target_os = "none"))]
+#[cfg(all(
+    target_os = "none",
+    any(
+        all(target_arch = "arm", target_abi = "eabi"),
+        all(target_arch = "riscv32", not(any(target_feature = "f", target_feature = "zicsr"))),
+    )
+))]
 macro_rules! if_fpu {
     ({ $($with:tt)+ } else { $($without:tt)+ }) => { $($without)+ };
 }
@@ -40,8 +59,14 @@ pub(crate) use if_fpu;
 /// Without an FPU, unrolling would only take flash.
 pub(crate) const HAS_FPU: bool = if_fpu!({ true } else { false });
 
-/// Whether there is a 32-bit Arm FPU. It has a square root, and loads of several registers, that the
-/// compiler does not use.
+/// Whether `f32` kernels take the `"fpu"` path, which suits a core that runs one instruction at a time.
+pub(crate) const IS_FPU_CHIP: bool = IS_MICROCONTROLLER && HAS_FPU;
+
+/// Whether `libm` takes a square root in software, even on a CPU that has an instruction for it.
+pub(crate) const LIBM_ROOT_IS_SOFTWARE: bool =
+    cfg!(any(target_arch = "arm", target_arch = "riscv32"));
+
+/// Whether there is a 32-bit Arm FPU. It has loads of several registers that the compiler does not use.
 pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
 
 /// Whether the core has Helium with floating point, as a Cortex-M55 or M85 has. Stable Rust does not

@@ -1,7 +1,7 @@
 //! Blending weight vectors: target networks, meta-learning and federated averaging.
 
 use crate::error::{Domain, check_at_least, check_len};
-use crate::simd::{self, Blend, Formula, Lanes, Total, formula};
+use crate::simd::{self, Blend, Blocks, Formula, Lanes, Total, formula};
 use crate::{Error, Real};
 
 /// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
@@ -40,7 +40,7 @@ pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Err
 struct Approach;
 
 impl Formula<1, 2> for Approach {
-    const DOUBLE_BLOCKS: bool = true;
+    const BLOCKS: Blocks = Blocks::Double;
 
     #[inline(always)]
     fn apply<V: Lanes>(self, [target]: [V; 1], [source, rate]: [V; 2]) -> [V; 1] {

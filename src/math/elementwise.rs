@@ -1,28 +1,39 @@
 //! The element-wise kernels that take no parameter.
 
+use super::piecewise::{Just, Sigmoid, Softplus, Tanh};
 use super::{exponential, gated, lanewise};
 use crate::error::check_len;
 use crate::simd::{self, formula};
 use crate::{Error, Real};
 
+/// A formula, with the shortcut to its table if it has one.
+macro_rules! tabled {
+    ($formula:expr) => {
+        $formula
+    };
+    ($formula:expr, $table:ident) => {
+        Just($table, $formula)
+    };
+}
+
 /// Defines a function and its backward kernel, each out of place and in place.
 macro_rules! elementwise {
     (
         $(#[$doc:meta])*
-        $name:ident, $in_place:ident: $sweep:ident(|$x:ident| $value:expr);
+        $name:ident, $in_place:ident: $sweep:ident(|$x:ident| $value:expr) $(or $table:ident)?;
         $(#[$backward_doc:meta])*
         $backward:ident, $backward_in_place:ident: $backward_sweep:ident(|$grad:ident, $at:ident| $slope:expr);
     ) => {
         $(#[$doc])*
         pub fn $name<T: Real>(out: &mut [T], $x: &[T]) -> Result<(), Error> {
             check_len("out", out, $x.len())?;
-            simd::$sweep([out], ($x,), formula!(|$x| $value));
+            simd::$sweep([out], ($x,), tabled!(formula!(|$x| $value) $(, $table)?));
             Ok(())
         }
 
         #[doc = concat!("[`", stringify!($name), "`], in place.")]
         pub fn $in_place<T: Real>($x: &mut [T]) {
-            simd::$sweep([$x], (), formula!(|[$x]| [$value]));
+            simd::$sweep([$x], (), tabled!(formula!(|[$x]| [$value]) $(, $table)?));
         }
 
         $(#[$backward_doc])*
@@ -66,21 +77,21 @@ elementwise! {
 
 elementwise! {
     /// `1 / (1 + e⁻ˣ)`, within 3 ULP.
-    sigmoid, sigmoid_in_place: sweep_costly(|x| lanewise::sigmoid(x));
+    sigmoid, sigmoid_in_place: sweep_costly(|x| lanewise::sigmoid(x)) or Sigmoid;
     /// `grad·(1 − y)·y`
     sigmoid_backward, sigmoid_backward_in_place: sweep(|grad, y| grad * (V::one() - y) * y);
 }
 
 elementwise! {
     /// The hyperbolic tangent, within 3 ULP.
-    tanh, tanh_in_place: sweep_costly(|x| lanewise::tanh(x));
+    tanh, tanh_in_place: sweep_costly(|x| lanewise::tanh(x)) or Tanh;
     /// `grad·(1 − y²)`
-    tanh_backward, tanh_backward_in_place: sweep(|grad, y| grad * y.mul_add(-y, V::one()));
+    tanh_backward, tanh_backward_in_place: sweep(|grad, y| grad * V::one().sub_product(y, y));
 }
 
 elementwise! {
     /// `ln(1 + eˣ)`, within 3 ULP.
-    softplus, softplus_in_place: sweep_costly(|x| lanewise::softplus(x));
+    softplus, softplus_in_place: sweep_costly(|x| lanewise::softplus(x)) or Softplus;
     /// `grad·sigmoid(x)`
     softplus_backward, softplus_backward_in_place: sweep_costly(|grad, x| grad * lanewise::sigmoid(x));
 }

@@ -8,8 +8,7 @@ use core::f64::consts::LN_2;
 use super::eighths;
 use super::reduction::{exp_reach, normal_reach, reduce_by, rounder};
 use crate::real::Float;
-use crate::simd::{Lanes, polynomial};
-use crate::target::FLASH_IS_DEAR;
+use crate::simd::{Lanes, formula, out_of_line, polynomial, rare};
 
 /// Cody–Waite reduction with a whole `n`, so that `|r| ≤ ½·ln 2`.
 #[inline(always)]
@@ -75,24 +74,38 @@ pub(crate) fn exp<V: Lanes>(x: V) -> V {
         let (rounded, r) = reduce(x);
         return scale_normal(exp_reduced(r), rounded);
     }
-    let (rounded, r) = reduce(x.at_least(-exp_reach::<V>()).at_most(exp_reach()));
-    scale(exp_reduced(r), rounded)
+    rare();
+    exp_anywhere(x)
+}
+
+/// The careful way of [`exp`], without the table.
+#[inline(always)]
+pub(super) fn exp_anywhere<V: Lanes>(x: V) -> V {
+    out_of_line(
+        [x],
+        formula!(|x| {
+            let (rounded, r) = reduce(x.at_least(-exp_reach::<V>()).at_most(exp_reach()));
+            scale(exp_reduced(r), rounded)
+        }),
+    )
 }
 
 /// [`exp`], of which a chip keeps one copy for all the formulas that call this.
 #[inline(always)]
 pub(super) fn shared_exp<V: Lanes>(x: V) -> V {
-    #[inline(never)]
-    fn out_of_line<V: Lanes>(x: V) -> V {
-        exp(x)
-    }
-    if const { FLASH_IS_DEAR && V::WIDTH == 1 } { out_of_line(x) } else { exp(x) }
+    out_of_line([x], formula!(|x| exp(x)))
 }
 
-/// [`exp`] in vectors, and `libm`'s on the portable backend.
+/// `libm`'s on the portable path, and [`exp`] on the others.
 #[inline(always)]
 pub(super) fn exp_or_libm<V: Lanes>(x: V) -> V {
-    if let Some(y) = x.libm_exp() { y } else { exp(x) }
+    if !V::ON_FPU_CHIP
+        && let Some(y) = x.try_each(|x| Some(x.exp()))
+    {
+        y
+    } else {
+        exp(x)
+    }
 }
 
 /// `2^(whole + part)`, where `whole` is exact and may be large.
@@ -105,11 +118,17 @@ pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {
         return scale_normal(exp_reduced(r), rounded);
     }
     // Where the result is far into overflow or underflow, `r` is not small, and must not spoil it.
-    scale(exp_reduced(r.at_least(V::constant(-0.5)).at_most(V::constant(0.5))), rounded)
+    rare();
+    out_of_line(
+        [r, rounded],
+        formula!(|r, rounded| {
+            scale(exp_reduced(r.at_least(V::constant(-0.5)).at_most(V::constant(0.5))), rounded)
+        }),
+    )
 }
 
 #[inline(always)]
-pub(crate) fn sigmoid<V: Lanes>(x: V) -> V {
+pub(super) fn sigmoid<V: Lanes>(x: V) -> V {
     let reach = normal_reach::<V>();
     if x.none_beyond(reach) {
         return logistic(x);
@@ -137,7 +156,7 @@ fn exp_m1<V: Lanes>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn tanh<V: Lanes>(x: V) -> V {
+pub(super) fn tanh<V: Lanes>(x: V) -> V {
     // With `t = exp(−2|x|) − 1`, `tanh |x| = −t / (2 + t)`.
     let t = exp_m1(x.abs().at_most(V::constant(20.0)) * V::constant(-2.0));
     (t / (t + V::constant(2.0))).abs().xor_bits(x.and_bits(V::constant(-0.0)))

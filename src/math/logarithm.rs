@@ -6,10 +6,20 @@ use super::exponential::{exp, exp2_of_sum};
 use super::reduction::{ln_2, rounder};
 use crate::Real;
 use crate::real::Float;
-use crate::simd::{Lanes, polynomial};
+use crate::simd::{Lanes, formula, out_of_line, polynomial, rare};
 
 #[inline(always)]
 fn all_positive_normal<V: Lanes>(x: V) -> bool {
+    if const { V::ON_FPU_CHIP } {
+        // One comparison of the bits, which are needed in a core register anyway.
+        let normal = f32::MIN_POSITIVE.to_bits()..f32::INFINITY.to_bits();
+        return x
+            .try_each(
+                #[inline(always)]
+                |x| normal.contains(&(x.to_bits() as u32)).then_some(x),
+            )
+            .is_some();
+    }
     V::all(V::both(V::splat(Float::MIN_POSITIVE).le(x), x.le(V::splat(Float::MAX))))
 }
 
@@ -54,14 +64,14 @@ fn shortfall<V: Lanes>(f: V) -> V {
             0.14797513413424923,
         )
     };
-    s * series.mul_add(-z, f)
+    (s * f.sub_product(series, z)).apart()
 }
 
 /// `ln(2ᵏ·(1 + f))`. The exact part of `k·ln 2` is added last, as in Cody–Waite reduction run backwards.
 #[inline(always)]
 fn compose<V: Lanes>((k, f): (V, V)) -> V {
     let (high, low) = ln_2::<V>();
-    k.mul_add(high, f - k.mul_add(-low, shortfall(f)))
+    k.mul_add(high, f - shortfall(f).sub_product(k, low))
 }
 
 #[inline(always)]
@@ -69,21 +79,27 @@ pub(crate) fn ln<V: Lanes>(x: V) -> V {
     if all_positive_normal(x) {
         return compose(decompose_normal(x));
     }
-    let above_zero = V::select(x.is_finite(), compose(decompose(x)), x);
-    let otherwise =
-        V::select(x.eq(V::zero()), V::constant(f64::NEG_INFINITY), V::constant(f64::NAN));
-    V::select(V::zero().lt(x), above_zero, otherwise)
+    rare();
+    out_of_line(
+        [x],
+        formula!(|x| {
+            let above_zero = V::select(x.is_finite(), compose(decompose(x)), x);
+            let otherwise =
+                V::select(x.eq(V::zero()), V::constant(f64::NEG_INFINITY), V::constant(f64::NAN));
+            V::select(V::zero().lt(x), above_zero, otherwise)
+        }),
+    )
 }
 
 /// `ln(1 + x)` for `x` from 0 to 1, without rounding `1 + x`.
 #[inline(always)]
-fn ln_1p_unit<V: Lanes>(x: V) -> V {
+pub(crate) fn ln_1p_unit<V: Lanes>(x: V) -> V {
     let (halve, half) = (V::constant(SQRT_2 - 1.0).lt(x), V::constant(0.5));
     compose((V::select(halve, V::one(), V::zero()), V::select(halve, x.mul_add(half, -half), x)))
 }
 
 #[inline(always)]
-pub(crate) fn softplus<V: Lanes>(x: V) -> V {
+pub(super) fn softplus<V: Lanes>(x: V) -> V {
     x.at_least(V::zero()) + ln_1p_unit(exp(-x.abs()))
 }
 
@@ -102,11 +118,21 @@ pub(crate) fn power<V: Lanes>(x: V, high: V, low: V) -> V {
     if all_positive_normal(x) {
         return power_of_parts(decompose_normal(x), high, low);
     }
-    V::select(V::both(V::zero().lt(x), x.is_finite()), power_of_parts(decompose(x), high, low), x)
+    rare();
+    out_of_line(
+        [x, high, low],
+        formula!(|x, high, low| {
+            V::select(
+                V::both(V::zero().lt(x), x.is_finite()),
+                power_of_parts(decompose(x), high, low),
+                x,
+            )
+        }),
+    )
 }
 
 #[inline(always)]
 fn power_of_parts<V: Lanes>((k, f): (V, V), high: V, low: V) -> V {
     let per_nat = (high + low) * V::constant(LOG2_E);
-    exp2_of_sum(k * high, (f - shortfall(f)).mul_add(per_nat, k * low))
+    exp2_of_sum((k * high).apart(), (f - shortfall(f)).mul_add(per_nat, k * low))
 }

@@ -24,6 +24,7 @@ mod gated;
 pub(crate) mod lanewise;
 mod leaky;
 mod logarithm;
+pub(crate) mod piecewise;
 mod reduction;
 mod softmax;
 

@@ -99,7 +99,7 @@ impl<T: Real> AdamConfig<T> {
         };
         // Moving the second correction out of the divisor saves a multiplication per parameter.
         let root = simd::sqrt(correction(self.betas.1));
-        let rate = self.learning_rate * root / correction(self.betas.0);
+        let rate = -self.learning_rate * root / correction(self.betas.0);
         let epsilon = (self.epsilon * root).at_least(T::MIN_POSITIVE);
 
         let (first, second) = moments.split_at_mut(moments.len() / 2);
@@ -123,11 +123,12 @@ impl<T: Real> AdamConfig<T> {
     }
 }
 
+/// The rate is negative, to step against the gradient.
 #[inline(always)]
 fn advance<V: Lanes>([p, m, v]: [V; 3], g: V, [beta1, beta2, rate, epsilon]: [V; 4]) -> [V; 3] {
     let m = flush_subnormal((g - m).mul_add(V::one() - beta1, m));
     let v = flush_subnormal((g * g).mul_add(V::one() - beta2, v * beta2));
-    [(m / (v.sqrt() + epsilon)).mul_add(-rate, p), m, v]
+    [(m / (v.sqrt() + epsilon)).mul_add(rate, p), m, v]
 }
 
 /// The Adam optimizer, and AdamW, as in PyTorch.

@@ -34,8 +34,11 @@ use crate::real::Float;
 use crate::simd::Lanes;
 
 /// An optimizer's averages decay towards 0 on dead units, and would stay among the subnormals, which
-/// many CPUs handle very slowly.
+/// many CPUs handle very slowly. A microcontroller's FPU takes them in its stride.
 #[inline(always)]
 fn flush_subnormal<V: Lanes>(x: V) -> V {
+    if V::ON_FPU_CHIP {
+        return x;
+    }
     V::select(x.abs().lt(V::splat(Float::MIN_POSITIVE)), V::zero(), x)
 }

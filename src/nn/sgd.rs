@@ -65,8 +65,8 @@ impl<'a, T: Real> Sgd<'a, T> {
         simd::check_moderate("gradient", gradient)?;
         let SgdConfig { learning_rate, momentum, dampening, weight_decay, nesterov } = self.config;
         if momentum == T::ZERO {
-            let step = formula!(|[p], g, decay, rate| [p.mul_add(decay, g).mul_add(-rate, p)]);
-            simd::sweep([parameters], (gradient, weight_decay, learning_rate), step);
+            let step = formula!(|[p], g, decay, rate| [p.mul_add(decay, g).mul_add(rate, p)]);
+            simd::sweep([parameters], (gradient, weight_decay, -learning_rate), step);
             return Ok(());
         }
         let velocity = memory::first("memory", self.velocity, parameters.len())?;
@@ -74,11 +74,11 @@ impl<'a, T: Real> Sgd<'a, T> {
         let nesterov = T::from_count(nesterov.into());
         simd::sweep(
             [parameters, velocity],
-            (gradient, weight_decay, learning_rate, momentum, intake, nesterov),
+            (gradient, weight_decay, -learning_rate, momentum, intake, nesterov),
             formula!(|[p, v], g, decay, rate, momentum, intake, nesterov| {
                 let g = p.mul_add(decay, g);
                 let v = flush_subnormal(g.mul_add(intake, v * momentum));
-                [V::select(nesterov.is_set(), v.mul_add(momentum, g), v).mul_add(-rate, p), v]
+                [V::select(nesterov.is_set(), v.mul_add(momentum, g), v).mul_add(rate, p), v]
             }),
         );
         self.moving = true;

@@ -2,7 +2,8 @@
 
 use super::Trajectory;
 use crate::error::{check_at_least, check_len};
-use crate::memory::{DebugUnwrap, Rows};
+use crate::memory::{DebugUnwrap, Rows, rolled};
+use crate::target::IS_FPU_CHIP;
 use crate::{Error, Real};
 
 /// The discounted sum of each step's next `n` rewards, plus the discounted value that follows them.
@@ -51,28 +52,30 @@ impl<T: Real> Episode<'_, T> {
     fn fill_block(&self, out: &mut [T], start: usize) {
         debug_assert!(!out.is_empty() && start + out.len() <= self.rewards.len());
         debug_assert_eq!(self.next_values.len(), self.rewards.len());
-        let (mut last, mut prefix, mut discount) = (start + out.len() - 1, T::ZERO, T::ONE);
-        for out in &mut *out {
-            let bootstraps = !self.terminated || last + 1 < self.rewards.len();
-            *out = self
-                .next_values
-                .get(last)
-                .filter(|_| bootstraps)
-                .map_or(prefix, |&value| prefix + discount * value);
-            if let Some(&reward) = self.rewards.get(last + 1) {
-                (last, prefix, discount) =
-                    (last + 1, prefix + discount * reward, self.decay(discount));
-            }
+        let (end, mut prefix, mut discount) = (start + out.len(), T::ZERO, T::ONE);
+        let following = self.rewards.get(end..).debug_unwrap();
+        let values = self.next_values.get(end - 1..).debug_unwrap();
+        let (whole, cut_short) = out.split_at_mut(following.len().min(out.len()));
+        for (out, (&reward, &value)) in rolled(whole.iter_mut().zip(following.iter().zip(values))) {
+            *out = prefix + discount * value;
+            (prefix, discount) = (prefix + discount * reward, self.decay(discount));
         }
+        // The other windows all end with the episode.
+        let last = values.last().filter(|_| !self.terminated);
+        rolled(cut_short.iter_mut())
+            .for_each(|out| *out = last.map_or(prefix, |&value| prefix + discount * value));
         let (mut suffix, mut discount) = (T::ZERO, T::ONE);
-        for (out, &reward) in out.iter_mut().zip(self.rewards.get(start..).debug_unwrap()).rev() {
+        for (out, &reward) in
+            rolled(out.iter_mut().zip(self.rewards.get(start..).debug_unwrap()).rev())
+        {
             (suffix, discount) = (reward + self.gamma * suffix, self.decay(discount));
             *out = suffix + discount * *out;
         }
     }
 
-    /// Over a long window, the discount would otherwise stick among the slow subnormals.
+    /// Over a long window, the discount would otherwise stick among the subnormals, which are slow
+    /// except on a microcontroller.
     fn decay(&self, discount: T) -> T {
-        if discount < T::MIN_POSITIVE { T::ZERO } else { discount * self.gamma }
+        if !IS_FPU_CHIP && discount < T::MIN_POSITIVE { T::ZERO } else { discount * self.gamma }
     }
 }

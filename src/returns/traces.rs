@@ -1,11 +1,15 @@
 //! GAE and V-trace, which both carry TD errors back along an episode.
+//!
+//! A microcontroller takes each step whole, from the end. Other CPUs sweep in vectors whatever does not
+//! depend on a later step, and carry back only the rest.
 
 use super::{Trajectory, td_target};
 use crate::error::{Domain, check_len};
 use crate::math::lanewise::exp;
 use crate::memory::DebugUnwrap;
 use crate::simd::{self, Lanes, Operand, formula};
-use crate::{Error, Real};
+use crate::target::IS_MICROCONTROLLER;
+use crate::{Error, Real, math};
 
 /// Generalised advantage estimation. `values` are those of each step's own observation, and
 /// `targets` receives `advantages + values`.
@@ -40,6 +44,21 @@ pub(crate) fn estimate_advantages<T: Real, Flag>(
 ) where
     for<'a> &'a [Flag]: Operand<T>,
 {
+    if IS_MICROCONTROLLER {
+        let len = advantages.len();
+        let [terminated, truncated] =
+            [terminated, truncated].map(|all| all.get(..len).debug_unwrap());
+        let rewards = rewards.get(..len).debug_unwrap();
+        return simd::scan_back(
+            [advantages, targets],
+            (rewards, values, next_values, terminated, truncated, gamma, gamma * lambda),
+            formula!(|[later, _, _], r, value, next, terminated, truncated, gamma, decay| {
+                let later = within_episode(later, terminated, truncated);
+                let advantage = carry(td_target(r, next, terminated, gamma) - value, decay, later);
+                [advantage, advantage, advantage + value]
+            }),
+        );
+    }
     // A stretch stays in cache through its three sweeps, and is long enough for the prefetcher to follow.
     const STRETCH: usize = 4096;
     let (mut end, mut later) = (advantages.len(), T::ZERO);
@@ -109,6 +128,40 @@ pub fn vtrace<T: Real>(
     if !simd::total(log_ratios).is_finite() {
         Domain::NotNan.check_all("log_ratios", log_ratios)?;
     }
+    if IS_MICROCONTROLLER {
+        math::exp(advantages, log_ratios)?;
+        simd::scan_back(
+            [advantages, targets],
+            (
+                rewards,
+                values,
+                next_values,
+                terminated,
+                truncated,
+                gamma,
+                gamma * lambda,
+                max_rho,
+                max_c,
+            ),
+            formula!(|[later, ratio, _],
+                      r,
+                      value,
+                      next,
+                      terminated,
+                      truncated,
+                      gamma,
+                      decay,
+                      max_rho,
+                      max_c| {
+                let (later, rho) =
+                    (within_episode(later, terminated, truncated), ratio.at_most(max_rho));
+                let error = td_target(r, next, terminated, gamma) - value;
+                let correction = carry(rho * error, decay * ratio.at_most(max_c), later);
+                [correction, rho * later.mul_add(gamma, error), value + correction]
+            }),
+        );
+        return Ok(());
+    }
     simd::sweep_costly(
         [&mut *targets, &mut *advantages],
         (log_ratios, terminated, truncated, max_rho, max_c, gamma * lambda),
@@ -177,6 +230,12 @@ fn check<T: Real>(
 #[inline(always)]
 fn within_episode<V: Lanes>(x: V, terminated: V, truncated: V) -> V {
     V::select(terminated.is_set(), V::zero(), V::select(truncated.is_set(), V::zero(), x))
+}
+
+/// One step of [`carry_back`].
+#[inline(always)]
+fn carry<V: Lanes>(x: V, decay: V, later: V) -> V {
+    V::select(decay.eq(V::zero()), x, x + decay * later)
 }
 
 /// `x[t] += decay[t]·x[t + 1]`, from the end, where `later` follows. Returns `x[0]`.

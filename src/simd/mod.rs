@@ -28,7 +28,6 @@ pub(crate) mod guarded;
 mod product;
 mod sweep;
 
-pub(crate) use arch::arm::sqrt;
 #[cfg(test)]
 pub(crate) use arch::dispatch::testing;
 pub(crate) use arch::dispatch::{HAS_VECTORS, run, run_lanewise};
@@ -36,6 +35,7 @@ pub use arch::dispatch::{backend, vector_bits};
 pub(crate) use arch::lanes::{Lanes, add_compensated, exact_sum, polynomial};
 pub(crate) use arch::portable::Scalar;
 pub(crate) use arch::register::{Kernel, Lanewise, Register, Vector};
+pub(crate) use arch::square_root::sqrt;
 pub(crate) use arch::threads::for_row_groups;
 pub(crate) use copy::runs::{Runs, copy_runs, keep_rows};
 pub(crate) use copy::transpose::transpose;
@@ -44,7 +44,9 @@ pub(crate) use sweep::fold::{
     check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_and_map_on,
     sum_of_squares, sum_on, total,
 };
-pub(crate) use sweep::formula::{Formula, formula};
+pub(crate) use sweep::formula::{Blocks, Formula, formula, out_of_line, rare};
 pub(crate) use sweep::map::{map, map_costly, scale, sweep, sweep_costly, sweep_on};
 pub(crate) use sweep::operand::{Blend, ColumnSums, Operand, Total};
+pub(crate) use sweep::pieces::{Piece, look_up};
 pub(crate) use sweep::round_trip::{longest_chain, round_trip};
+pub(crate) use sweep::scan::scan_back;

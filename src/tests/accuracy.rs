@@ -2,6 +2,7 @@
 
 use super::double_double::{self as exact, Scaled, Wide, wide};
 use super::support::*;
+use crate::math::piecewise::{Sigmoid, Softplus, Tabled, Tanh};
 use crate::math::{self, lanewise};
 use crate::priority;
 use crate::simd::Scalar;
@@ -64,6 +65,20 @@ fn functions<T: Real>() -> [Function<T>; 10] {
                 exact::gelu_tanh,
             )
         },
+    ]
+}
+
+/// Those that the `"fpu"` path computes in a way of its own, which gives the same bits on any CPU.
+fn tabled_functions() -> [Function<f32>; 3] {
+    fn by_table<F: Tabled>(out: &mut [f32], x: &[f32]) -> Result<(), Error> {
+        out.iter_mut().zip(x).for_each(|(out, &x)| *out = F::at(Scalar(x)).0);
+        Ok(())
+    }
+    let [_, _, _, sigmoid, tanh, softplus, ..] = functions();
+    [
+        Function { name: "tabled sigmoid", kernel: by_table::<Sigmoid>, ..sigmoid },
+        Function { name: "tabled tanh", kernel: by_table::<Tanh>, ..tanh },
+        Function { name: "tabled softplus", kernel: by_table::<Softplus>, ..softplus },
     ]
 }
 
@@ -177,6 +192,23 @@ fn sampled_errors_are_within_bounds<T: Real>() {
         .for_each(|function| function.assert_within_bound(function.worst(&inputs)));
 }
 
+#[test]
+fn tabled_functions_are_within_bounds_and_range() {
+    let mut inputs = samples::<f32>(20_000);
+    // Both sides of every joint between pieces.
+    inputs.extend((-80..80).map(|quarter| quarter as f32 / 4.0).flat_map(|x| [x.next_down(), x]));
+    // Where the results approach 1, and must not pass it.
+    inputs.extend((7.0_f32.to_bits()..18.0_f32.to_bits()).step_by(5).map(f32::from_bits));
+    tabled_functions()
+        .iter()
+        .for_each(|function| function.assert_within_bound(function.worst(&inputs)));
+    assert!(!inputs.iter().any(|&x| Tanh::at(Scalar(x)).0 > 1.0 || Sigmoid::at(Scalar(x)).0 > 1.0));
+    assert_eq!(Sigmoid::at(Scalar(0.0_f32)).0, 0.5);
+    for tiny in [-0.0_f32, 1e-45, -1e-40, 1e-5] {
+        assert_eq!(Tanh::at(Scalar(tiny)).0.to_bits(), tiny.to_bits());
+    }
+}
+
 fn fading_tails_are_within_epsilon<T: Real>() {
     assert_tails_within_epsilon(&samples::<T>(4_000));
 }
@@ -226,21 +258,25 @@ fn known_values_are_right<T: Real>() {
 #[test]
 #[ignore = "takes an hour: cargo test --release -- --ignored --nocapture every_"]
 fn every_f32_is_within_bounds() {
-    const BLOCK: u32 = 1 << 16;
     on_every_backend(|| {
         // Every input from −1 to −16, past which the tails are far below `EPSILON`.
         let tail = (-1.0_f32).to_bits()..(-16.0_f32).to_bits();
         assert_tails_within_epsilon(&tail.map(f32::from_bits).collect::<Vec<_>>());
-        for function in functions::<f32>() {
-            let block = |index: u32| {
-                (0..BLOCK).map(|low| f32::from_bits(index * BLOCK + low)).collect::<Vec<_>>()
-            };
-            let worst = (0..BLOCK)
-                .map(|index| function.worst(&block(index)))
-                .max_by(|a, b| a.0.total_cmp(&b.0));
-            function.assert_within_bound(worst.unwrap());
-        }
+        functions().iter().for_each(assert_on_every_f32);
     });
+}
+
+#[test]
+#[ignore = "takes minutes: cargo test --release -- --ignored --nocapture every_tabled"]
+fn every_tabled_f32_is_within_bounds() {
+    tabled_functions().iter().for_each(assert_on_every_f32);
+}
+
+fn assert_on_every_f32(function: &Function<f32>) {
+    const BLOCK: u32 = 1 << 16;
+    let block = |index: u32| (0..BLOCK).map(move |low| f32::from_bits(index * BLOCK + low));
+    let worst = (0..BLOCK).map(|index| function.worst(&block(index).collect::<Vec<_>>()));
+    function.assert_within_bound(worst.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap());
 }
 
 #[test]

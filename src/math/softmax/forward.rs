@@ -53,7 +53,7 @@ impl<T: Real, const LOG: bool> Lanewise<T> for AlongRows<'_, T, LOG> {
         for (out, row) in self.out.rows_mut(self.columns).zip(self.logits.rows(self.columns)) {
             let most = max_on::<V>(row);
             // A sweep takes `exp` in blocks, and on threads. Only a short row gains more by one pass fewer.
-            let fused = V::WIDTH > 1 && row.len() < SHORT_ROW;
+            let fused = (V::WIDTH > 1 || V::ON_FPU_CHIP) && row.len() < SHORT_ROW;
             let total = if fused {
                 sum_and_map_on::<V, 2>(out, (row, most), Term::<LOG>)
             } else {

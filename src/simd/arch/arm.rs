@@ -5,23 +5,6 @@
 use crate::Real;
 use crate::target::{HAS_ARM_FPU, on_arm_fpu};
 
-/// The correctly rounded square root, which `libm` does in software there.
-#[inline(always)]
-pub(crate) fn sqrt<T: Real>(value: T) -> T {
-    on_arm_fpu!(if T::IS_F32 {
-        let mut bits = value.to_bits() as u32;
-        // SAFETY: the hard-float ABI implies a single-precision FPU, and `s0` is declared clobbered.
-        unsafe {
-            core::arch::asm!(
-                "vmov s0, {bits}", "vsqrt.f32 s0, s0", "vmov {bits}, s0",
-                bits = inout(reg) bits, out("s0") _, options(pure, nomem, nostack),
-            );
-        }
-        return T::from_bits(bits.into());
-    });
-    value.sqrt()
-}
-
 /// Whether [`dot_four_rows`] does anything.
 pub(crate) const fn loads_runs<T: Real>() -> bool {
     HAS_ARM_FPU && T::IS_F32

@@ -4,6 +4,7 @@ use super::portable::Scalar;
 use super::register::{AsKernel, Kernel, Lanewise, Vector};
 use super::{native, wide};
 use crate::Real;
+use crate::target::IS_FPU_CHIP;
 
 /// The instruction sets that this CPU has. With none, kernels take the portable path.
 #[derive(Clone, Copy)]
@@ -79,13 +80,18 @@ pub(crate) fn run_lanewise<T: Real, K: Lanewise<T>>(len: usize, kernel: K) -> K:
 /// Whether this build has a vector backend, which the CPU may still lack.
 pub(crate) const HAS_VECTORS: bool = native::Token::BYTES != 0;
 
-/// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"` or `"portable"`.
+/// The path that kernels take on this CPU: `"avx2"`, `"neon"`, `"simd128"`, `"portable"`, or `"fpu"`
+/// on a microcontroller that has one.
 ///
 /// One seed gives one result on one path. Where the CPU has AVX-512, the `"avx2"` path runs
 /// element-wise kernels, sums and dense tiles in 512-bit registers, which changes no bit of any result.
 #[must_use]
 pub fn backend() -> &'static str {
-    if Backend::detect().native.is_some() { native::Token::NAME } else { "portable" }
+    match Backend::detect().native {
+        Some(_) => native::Token::NAME,
+        None if IS_FPU_CHIP => "fpu",
+        None => "portable",
+    }
 }
 
 /// The width of the widest registers that kernels use on this CPU, or 0 on the portable path.

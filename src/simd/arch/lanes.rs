@@ -2,6 +2,7 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
+use super::opaque::end_block;
 use crate::Real;
 use crate::real::{Float, inline_always};
 
@@ -20,6 +21,8 @@ pub(crate) trait Lanes:
     type Scalar: Real;
     type Mask: Copy;
     const WIDTH: usize;
+    /// Whether these are `f32` registers of a microcontroller's FPU, one for each lane.
+    const ON_FPU_CHIP: bool = false;
 
     fn splat(value: Self::Scalar) -> Self;
     /// # Safety
@@ -35,6 +38,7 @@ pub(crate) trait Lanes:
 
     /// `self * factor + addend`, fused only where the hardware fuses it.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// Of lanes that are not negative.
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
     /// `self`, unless it is below `floor`. So a NaN in `self` stays, and one in the bound is ignored.
@@ -61,8 +65,23 @@ pub(crate) trait Lanes:
     fn shift_from_exponent(self) -> Self;
 
     inline_always! {
-        /// `exp` of each lane from `libm`, on a backend that has no vectors.
-        fn libm_exp(self) -> Option<Self> { None }
+        /// A function of each lane, on a backend that has no vectors, unless it refuses one.
+        fn try_each(self, _function: impl Fn(Self::Scalar) -> Option<Self::Scalar> + Copy) -> Option<Self> { None }
+
+        /// Keeps a product apart from the sum that takes it. On a Cortex-M4 the two take a cycle each
+        /// if other lanes come between them, and 3 as a `vmla`, which rounds just as they do.
+        fn apart(self) -> Self {
+            if Self::ON_FPU_CHIP && Self::WIDTH >= 4 {
+                end_block();
+            }
+            self
+        }
+
+        /// `self − a·b`, as [`mul_add`](Self::mul_add) rounds it.
+        fn sub_product(self, a: Self, b: Self) -> Self {
+            // Given a negated factor, the compiler would move the product to the subtraction.
+            if Self::ON_FPU_CHIP { self - (a * b).apart() } else { a.mul_add(-b, self) }
+        }
 
         /// `2^(k/8)`, on a backend that can keep a table in a register. Each lane is `k + 1.5·2ᶠ` times
         /// a power of two, where `f` counts the fraction's bits, and the result must be a normal number.

@@ -33,5 +33,6 @@ pub(super) mod opaque;
 pub(super) mod pair;
 pub(super) mod portable;
 pub(super) mod register;
+pub(super) mod square_root;
 pub(super) mod threads;
 pub(super) mod window;

@@ -6,7 +6,7 @@ use super::window::Window;
 use crate::real::inline_always;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Pair<V>(V, V);
+pub(crate) struct Pair<V>(pub(crate) V, pub(crate) V);
 
 pub(crate) type Four<V> = Pair<Pair<V>>;
 pub(crate) type Eight<V> = Pair<Four<V>>;
@@ -33,9 +33,9 @@ impl<V: Lanes> Lanes for Pair<V> {
     type Scalar = V::Scalar;
     type Mask = Pair<V::Mask>;
     const WIDTH: usize = 2 * V::WIDTH;
+    const ON_FPU_CHIP: bool = V::ON_FPU_CHIP;
 
     on_both_halves! {
-        mul_add(factor, addend) -> Self;
         sqrt() -> Self;
         abs() -> Self;
         at_least(floor) -> Self;
@@ -72,6 +72,13 @@ impl<V: Lanes> Lanes for Pair<V> {
             unsafe { Halves(V::WIDTH).write(to, self) }
         }
 
+        fn mul_add(self, factor: Self, addend: Self) -> Self {
+            if Self::ON_FPU_CHIP && Self::WIDTH >= 4 {
+                return addend + (self * factor).apart();
+            }
+            Pair(self.0.mul_add(factor.0, addend.0), self.1.mul_add(factor.1, addend.1))
+        }
+
         fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask { Pair(V::both(a.0, b.0), V::both(a.1, b.1)) }
         fn all(mask: Self::Mask) -> bool { V::all(V::both(mask.0, mask.1)) }
 
@@ -79,7 +86,9 @@ impl<V: Lanes> Lanes for Pair<V> {
             Pair(V::select(mask.0, then.0, otherwise.0), V::select(mask.1, then.1, otherwise.1))
         }
 
-        fn libm_exp(self) -> Option<Self> { Some(Pair(self.0.libm_exp()?, self.1.libm_exp()?)) }
+        fn try_each(self, function: impl Fn(V::Scalar) -> Option<V::Scalar> + Copy) -> Option<Self> {
+            Some(Pair(self.0.try_each(function)?, self.1.try_each(function)?))
+        }
 
         fn two_to_eighths(self) -> Option<(Self, Self)> {
             let (first, second) = (self.0.two_to_eighths()?, self.1.two_to_eighths()?);

@@ -1,12 +1,12 @@
 //! The portable backend: one lane, in chunks that suit a scalar FPU and that a compiler can vectorise.
 
-use super::arm::sqrt;
 use super::lanes::{Lanes, operators};
 use super::pair::Pair;
 use super::register::{AsKernel, Kernel, Lanewise, Register, Vector};
+use super::square_root::sqrt;
 use crate::Real;
 use crate::real::inline_always;
-use crate::target::if_fpu;
+use crate::target::{IS_FPU_CHIP, if_fpu};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scalar<T>(pub(crate) T);
@@ -20,6 +20,7 @@ impl<T: Real> Lanes for Scalar<T> {
     type Scalar = T;
     type Mask = bool;
     const WIDTH: usize = 1;
+    const ON_FPU_CHIP: bool = IS_FPU_CHIP && T::IS_F32;
 
     inline_always! {
         fn splat(value: T) -> Self { Self(value) }
@@ -56,7 +57,7 @@ impl<T: Real> Lanes for Scalar<T> {
         fn add_bits(self, other: Self) -> Self { Self::from_bits(self.0.to_bits().wrapping_add(other.0.to_bits())) }
         fn shift_to_exponent(self) -> Self { Self::from_bits(self.0.to_bits() << T::FRACTION_BITS) }
         fn shift_from_exponent(self) -> Self { Self::from_bits(self.0.to_bits() >> T::FRACTION_BITS) }
-        fn libm_exp(self) -> Option<Self> { Some(Self(self.0.exp())) }
+        fn try_each(self, function: impl Fn(T) -> Option<T> + Copy) -> Option<Self> { function(self.0).map(Self) }
     }
 }
 

@@ -6,9 +6,11 @@ use super::operand::Operands;
 use crate::error::Domain;
 use crate::real::Float;
 use crate::simd::arch::dispatch::run_lanewise;
+use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::pair::Pair;
 use crate::simd::arch::register::{Lanewise, Register};
 use crate::simd::arch::window::{First, Whole, Window};
-use crate::{Error, Real};
+use crate::{Error, Real, memory};
 
 /// An accumulator starts afresh after this many terms. In a long sum, it would otherwise grow until
 /// rounding took much of each new term.
@@ -33,8 +35,16 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
     while len - at >= stride {
         let mut totals = [first, first, first, first, first, first, first, first];
         for _ in 0..((len - at) / stride).min(MOST_TERMS) {
-            // SAFETY: this many whole registers remain.
-            unroll!(i < V::FOLD_REGISTERS => totals[i] = unsafe { steps.take(totals[i], at + i * V::WIDTH, Whole) });
+            if const { V::ON_FPU_CHIP } {
+                // As one group, the four steps are interleaved.
+                let [a, b, c, d, ..] = &mut totals;
+                // SAFETY: four values remain.
+                Pair(Pair(*a, *b), Pair(*c, *d)) =
+                    unsafe { steps.take(Pair(Pair(*a, *b), Pair(*c, *d)), at, Whole) };
+            } else {
+                // SAFETY: this many whole registers remain.
+                unroll!(i < V::FOLD_REGISTERS => totals[i] = unsafe { steps.take(totals[i], at + i * V::WIDTH, Whole) });
+            }
             at += stride;
         }
         // Two registers side by side combine as one of twice the width would.
@@ -53,6 +63,7 @@ fn fold_on<V: Register, const M: usize, const N: usize>(
         // SAFETY: this many values remain.
         total = unsafe { steps.take(total, at, First(V::FOLD_WIDTH)) };
         at += V::FOLD_WIDTH;
+        memory::keep_rolled();
     }
     if at < len {
         let count = len - at;
@@ -90,12 +101,7 @@ impl<T: Real, I: Operands<T, N>, F: Formula<M, N>, const M: usize, const N: usiz
     /// # Safety
     /// The window, placed at `at`, must end within the operands, and within `out` if that is written.
     #[inline(always)]
-    unsafe fn take<V: Register<Scalar = T>>(
-        &self,
-        total: V,
-        at: usize,
-        window: impl Window<V>,
-    ) -> V {
+    unsafe fn take<V: Lanes<Scalar = T>>(&self, total: V, at: usize, window: impl Window<V>) -> V {
         // SAFETY: the caller vouches for the window.
         unsafe {
             let mut current = [V::zero(); M];

@@ -1,12 +1,21 @@
 //! The arithmetic that a driver applies, written once for every kind of lanes.
 
 use crate::simd::arch::lanes::Lanes;
+use crate::target::FLASH_IS_DEAR;
+
+/// How much a sweep takes at a time on a backend without vectors.
+#[derive(Clone, Copy)]
+pub(crate) enum Blocks {
+    /// One value, to save flash.
+    None,
+    Usual,
+    /// Twice the usual, to halve the share of the loop, and of a check in `try_block`.
+    Double,
+}
 
 /// New values for `M` outputs, from their current values and `N` operands.
 pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
-    /// Whether the portable backend takes two blocks at a time, to halve the share of a check in
-    /// `try_block`.
-    const DOUBLE_BLOCKS: bool = false;
+    const BLOCKS: Blocks = Blocks::Usual;
 
     fn apply<V: Lanes>(self, current: [V; M], operands: [V; N]) -> [V; M];
 
@@ -15,6 +24,30 @@ pub(crate) trait Formula<const M: usize, const N: usize>: Copy + Sync {
     #[inline(always)]
     fn try_block<V: Lanes>(self, current: [V; M], operands: [V; N]) -> Option<[V; M]> {
         Some(self.apply(current, operands))
+    }
+}
+
+/// Applies `formula` through a call on a chip, which then keeps one copy of it for all its callers.
+#[inline(always)]
+pub(crate) fn out_of_line<V: Lanes, const N: usize>(
+    operands: [V; N],
+    formula: impl Formula<1, N>,
+) -> V {
+    #[inline(never)]
+    fn call<V: Lanes, const N: usize>(operands: [V; N], formula: impl Formula<1, N>) -> V {
+        formula.apply([V::zero()], operands)[0]
+    }
+    if FLASH_IS_DEAR { call(operands, formula) } else { formula.apply([V::zero()], operands)[0] }
+}
+
+/// Tells a chip's compiler that a branch is seldom taken, so that the other keeps its registers.
+#[inline(always)]
+pub(crate) fn rare() {
+    #[cold]
+    #[inline]
+    fn cold() {}
+    if FLASH_IS_DEAR {
+        cold();
     }
 }
 

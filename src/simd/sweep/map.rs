@@ -6,15 +6,16 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use super::formula::{Formula, formula};
+use super::formula::{Blocks, Formula, formula};
 use super::operand::Operands;
-use crate::Real;
 use crate::simd::arch::dispatch::Backend;
 use crate::simd::arch::lanes::Lanes;
-use crate::simd::arch::pair::Pair;
+use crate::simd::arch::pair::{Four, Pair};
 use crate::simd::arch::register::{Lanewise, Register};
 use crate::simd::arch::threads::{self, Shared};
 use crate::simd::arch::window::{First, Whole, Window};
+use crate::target::WANTS_LEAST_FLASH;
+use crate::{Real, memory};
 
 /// From this many registers on, a sweep first steps to an aligned address.
 const ALIGN_FROM: usize = 32;
@@ -133,10 +134,21 @@ where
     }
 
     #[inline(always)]
+    fn walk_in_blocks<V: Register<Scalar = T>, Usual: Lanes<Scalar = T>>(&self) {
+        if const { V::WIDTH > 1 || matches!(F::BLOCKS, Blocks::Usual) } {
+            self.walk::<V, Usual>();
+        } else if const { matches!(F::BLOCKS, Blocks::Double) } {
+            self.walk::<V, Pair<Usual>>();
+        } else {
+            self.walk::<V, V>();
+        }
+    }
+
+    #[inline(always)]
     fn walk<V: Register<Scalar = T>, Block: Lanes<Scalar = T>>(&self) {
         let Range { start: mut at, end } = self.range;
         // A store that straddles two cache lines costs double.
-        let mut stop = at;
+        let mut stop = if Block::WIDTH == 1 { end } else { at };
         if V::WIDTH > 1 && end - at >= ALIGN_FROM * V::WIDTH {
             let position = self.outputs[0].0.addr() / size_of::<T>() + at;
             stop += position.wrapping_neg() % V::WIDTH;
@@ -151,6 +163,7 @@ where
                     self.write(at, window, self.formula.apply(current, operands));
                 }
                 at += window.0;
+                memory::keep_rolled();
             }
             if at == end {
                 return;
@@ -183,12 +196,13 @@ where
 
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
-        if COSTLY {
+        // Four lanes side by side hide the wait for each result on a chip's FPU.
+        if const { V::ON_FPU_CHIP && (COSTLY || WANTS_LEAST_FLASH) } {
+            self.walk_in_blocks::<V, Four<V>>();
+        } else if const { COSTLY } {
             self.walk::<V, V::CostlyBlock>();
-        } else if F::DOUBLE_BLOCKS && V::WIDTH == 1 {
-            self.walk::<V, Pair<V::Block>>();
         } else {
-            self.walk::<V, V::Block>();
+            self.walk_in_blocks::<V, V::Block>();
         }
     }
 }

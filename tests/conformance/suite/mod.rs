@@ -4,6 +4,7 @@
 #[path = "../../fixtures/answers.rs"]
 #[allow(clippy::approx_constant, reason = "recorded numbers")]
 mod answers;
+mod elementwise;
 mod exact;
 #[cfg(feature = "safetensors")]
 mod files;
@@ -35,6 +36,10 @@ fn core_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("training", kernels::training::<T>),
         ("special values", exact::special_values::<T>),
         ("every length", exact::every_length::<T>),
+        ("subnormals", elementwise::subnormals::<T>),
+        ("neighbours", elementwise::neighbours::<T>),
+        ("accuracy against libm", elementwise::accuracy),
+        ("traces stop", elementwise::traces_stop::<T>),
         ("dense shapes", exact::dense_shapes::<T>),
         ("layouts", exact::layouts::<T>),
         ("sinkhorn", transport::sinkhorn::<T>),
