@@ -3,6 +3,7 @@
 use core::fmt;
 
 use crate::Real;
+use crate::target::{IS_MICROCONTROLLER, keep_rolled};
 
 /// Why a call was refused. Unless a function says otherwise, it has then written nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -163,8 +164,39 @@ impl Domain {
 
     #[inline]
     pub(crate) fn check_all<T: Real>(self, argument: &'static str, all: &[T]) -> Result<(), Error> {
-        all.iter().try_for_each(|&value| self.check(argument, value))
+        let rest = match self {
+            Self::Finite if IS_MICROCONTROLLER => from_first_beyond(all, T::MAX),
+            Self::Moderate if IS_MICROCONTROLLER => from_first_beyond(all, T::MODERATE),
+            _ => return all.iter().try_for_each(|&value| self.check(argument, value)),
+        };
+        rest.first().map_or(Ok(()), |&value| self.check(argument, value))
     }
+}
+
+/// The values from the first that is NaN or beyond `±limit`. On a chip, comparing bits takes a third of
+/// the cycles that comparing numbers does.
+#[inline(never)]
+fn from_first_beyond<T: Real>(mut values: &[T], limit: T) -> &[T] {
+    let is_within = |value: T| match T::IS_F32 {
+        true => (value.to_bits() as u32) << 1 <= (limit.to_bits() as u32) << 1,
+        false => value.to_bits() << 1 <= limit.to_bits() << 1,
+    };
+    while let [a, b, c, d, rest @ ..] = values
+        && is_within(*a)
+        && is_within(*b)
+        && is_within(*c)
+        && is_within(*d)
+    {
+        values = rest;
+        keep_rolled();
+    }
+    while let [first, rest @ ..] = values
+        && is_within(*first)
+    {
+        values = rest;
+        keep_rolled();
+    }
+    values
 }
 
 impl fmt::Display for Domain {

@@ -1,6 +1,8 @@
 //! Dense layers in PyTorch's layout: weights are `[outputs, inputs]`, and a batch is a row a sample.
 //!
-//! With a vector backend, a call may use 16 KB of stack. The portable backend uses no buffer.
+//! With a vector backend, a call may use 16 KB of stack. On a Cortex-M with an FPU it may use
+//! 1 KB, and in `f32` it skips the zeros among inputs and deltas. There, a zero times a NaN or an infinity
+//! may count as 0.
 
 use core::mem::discriminant;
 

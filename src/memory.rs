@@ -4,6 +4,7 @@
 
 use crate::Error;
 use crate::error::check_at_least;
+pub(crate) use crate::target::keep_rolled;
 use crate::target::{self, ALIGNMENT};
 
 #[inline]
@@ -120,9 +121,17 @@ fn copy_long<T: Copy>(to: &mut [T], from: &[T]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
 }
 
-/// One small loop for all callers. `memcpy` would take 700 bytes more.
+/// Two small loops for all callers. `memcpy` would take 700 bytes more.
 #[inline(never)]
-fn copy_compactly<T: Copy>(to: &mut [T], from: &[T]) {
+fn copy_compactly<T: Copy>(mut to: &mut [T], mut from: &[T]) {
+    while to.len() >= 4
+        && let Some((&run, rest)) = from.split_first_chunk::<4>()
+    {
+        let (head, tail) = to.split_at_mut(4);
+        [head[0], head[1], head[2], head[3]] = run;
+        (to, from) = (tail, rest);
+        keep_rolled();
+    }
     rolled(to.iter_mut().zip(from)).for_each(|(to, &from)| *to = from);
 }
 
@@ -130,14 +139,6 @@ fn copy_compactly<T: Copy>(to: &mut [T], from: &[T]) {
 #[inline(always)]
 pub(crate) fn rolled<I: Iterator>(items: I) -> impl Iterator<Item = I::Item> {
     items.inspect(|_| keep_rolled())
-}
-
-/// [`rolled`], for the body of a loop.
-#[inline(always)]
-pub(crate) fn keep_rolled() {
-    if target::FLASH_IS_DEAR {
-        core::hint::black_box(());
-    }
 }
 
 /// Writes one row of a matrix whose rows are as long as `values`, and returns it.

@@ -9,6 +9,14 @@ pub(crate) const IS_MICROCONTROLLER: bool =
 /// Whether long formulas should call one copy of a function, where others would inline it.
 pub(crate) const FLASH_IS_DEAR: bool = IS_MICROCONTROLLER;
 
+/// Keeps the loop whose body calls this from being unrolled, if [`FLASH_IS_DEAR`].
+#[inline(always)]
+pub(crate) fn keep_rolled() {
+    if FLASH_IS_DEAR {
+        core::hint::black_box(());
+    }
+}
+
 /// Whether a chip's build has left out the optional activations, which is done only to save flash.
 pub(crate) const WANTS_LEAST_FLASH: bool = FLASH_IS_DEAR && !cfg!(feature = "activations");
 
@@ -73,6 +81,16 @@ pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = 
 /// tell, so a feature does.
 #[allow(dead_code, reason = "only Arm reads it")]
 pub(crate) const HAS_HELIUM: bool = HAS_ARM_FPU && IS_MICROCONTROLLER && cfg!(feature = "helium");
+
+/// Compiles a statement only for a Cortex-M with an FPU. Among the 32-bit Arm targets, only
+/// the M profile lacks 64-bit atomics.
+macro_rules! on_cortex_fpu {
+    ($code:expr) => {
+        #[cfg(all(target_arch = "arm", target_abi = "eabihf", not(target_has_atomic = "64")))]
+        $code;
+    };
+}
+pub(crate) use on_cortex_fpu;
 
 /// Compiles a statement only if [`HAS_ARM_FPU`], since other targets would refuse its assembly.
 macro_rules! on_arm_fpu {

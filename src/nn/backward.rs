@@ -12,9 +12,8 @@ use crate::{Error, Real};
 
 /// Where the gradients go.
 struct Wanted<'g, T> {
-    parameters: Option<&'g mut [T]>,
-    /// A function, so that a program that never accumulates does not link the code for it.
-    write: WriteGradient<T>,
+    /// The writer is a function, so that a program that never accumulates does not link the code for it.
+    parameters: Option<(&'g mut [T], WriteGradient<T>)>,
     input: Option<&'g mut [T]>,
 }
 
@@ -40,11 +39,8 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted {
-            parameters: Some(gradient),
-            write: parameter_gradient::<T, false>,
-            input: None,
-        };
+        let wanted =
+            Wanted { parameters: Some((gradient, parameter_gradient::<T, false>)), input: None };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -55,11 +51,8 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted {
-            parameters: Some(gradient),
-            write: parameter_gradient::<T, true>,
-            input: None,
-        };
+        let wanted =
+            Wanted { parameters: Some((gradient, parameter_gradient::<T, true>)), input: None };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -70,11 +63,7 @@ impl<'a, T: Real> Pass<'a, T> {
         output_grad: &[T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
-        let wanted = Wanted {
-            parameters: None,
-            write: parameter_gradient::<T, false>,
-            input: Some(input_grad),
-        };
+        let wanted = Wanted { parameters: None, input: Some(input_grad) };
         self.descend(wanted, output_grad, scratch)
     }
 
@@ -87,8 +76,7 @@ impl<'a, T: Real> Pass<'a, T> {
         scratch: &mut [T],
     ) -> Result<(), Error> {
         let wanted = Wanted {
-            parameters: Some(gradient),
-            write: parameter_gradient::<T, false>,
+            parameters: Some((gradient, parameter_gradient::<T, false>)),
             input: Some(input_grad),
         };
         self.descend(wanted, output_grad, scratch)
@@ -102,7 +90,7 @@ impl<'a, T: Real> Pass<'a, T> {
     ) -> Result<(), Error> {
         let (network, batch, totals) = (&self.plan.network, self.batch, &self.plan.totals);
         check_len("output_grad", output_grad, batch * network.outputs)?;
-        if let Some(gradient) = &wanted.parameters {
+        if let Some((gradient, _)) = &wanted.parameters {
             check_len("gradient", gradient, totals.trainable)?;
         }
         if let Some(input_grad) = &wanted.input {
@@ -131,11 +119,12 @@ impl<'a, T: Real> Pass<'a, T> {
                 given.take().unwrap_or_else(|| held.get(..stage.output.len()).debug_unwrap());
             let below = stages.next();
             let input = below.as_ref().map_or(self.input, |below| below.output);
-            if let Some(gradient) = wanted.parameters.as_mut().filter(|_| index >= network.frozen())
+            if let Some((gradient, write)) =
+                wanted.parameters.as_mut().filter(|_| index >= network.frozen())
             {
                 let own =
                     gradient.split_off_mut(gradient.len().saturating_sub(stage.parameters.len())..);
-                (wanted.write)(&stage, own.debug_unwrap(), delta, input)?;
+                write(&stage, own.debug_unwrap(), delta, input)?;
             }
             match (below, &mut wanted.input) {
                 (_, None) if index == network.frozen() => break,

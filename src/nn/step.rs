@@ -1,6 +1,7 @@
 //! Running one row through a network, as for acting. Nothing is kept for a backward pass.
 
 use super::Network;
+use super::layers::Recurrence;
 use super::totals::{Acting, Placed};
 use crate::error::{Domain, check_len};
 use crate::memory::{self, DebugUnwrap};
@@ -40,16 +41,14 @@ impl Network<'_> {
             [needs.rows[0], needs.rows[1], needs.working, needs.state],
         )?;
         write_input(below.get_mut(..self.inputs).debug_unwrap());
-        memory::copy(next_state, state);
 
-        let mut states = &mut *next_state;
+        let mut recurrence = Recurrence { state, next_state, working };
         for Placed { layer, inputs, sizes } in self.placed() {
             layer.step(
                 above.get_mut(..sizes.outputs).debug_unwrap(),
                 below.get(..inputs).debug_unwrap(),
                 parameters.split_off(..sizes.parameters).debug_unwrap(),
-                states.split_off_mut(..sizes.state).debug_unwrap(),
-                working.get_mut(..sizes.working).debug_unwrap(),
+                &mut recurrence,
             )?;
             core::mem::swap(&mut above, &mut below);
         }

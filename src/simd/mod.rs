@@ -39,7 +39,7 @@ pub(crate) use arch::square_root::sqrt;
 pub(crate) use arch::threads::for_row_groups;
 pub(crate) use copy::runs::{Runs, copy_runs, keep_rows};
 pub(crate) use copy::transpose::transpose;
-pub(crate) use product::{Finish, Form, Matrix, add_product, multiply};
+pub(crate) use product::{Finish, Form, Matrix, add_product, multiply, multiply_row};
 pub(crate) use sweep::fold::{
     check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_and_map_on,
     sum_of_squares, sum_on, total,

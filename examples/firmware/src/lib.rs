@@ -15,6 +15,12 @@ pub fn exit(outcome: Result<(), Error>) -> ! {
     semihosting::process::exit(outcome.is_err().into())
 }
 
+/// The default handler would spin for ever.
+#[cortex_m_rt::exception]
+unsafe fn HardFault(frame: &cortex_m_rt::ExceptionFrame) -> ! {
+    panic!("a fault at {:#x}", frame.pc())
+}
+
 /// Calls `work` once between the two instructions at which `cortex-cycles.c` starts and ends a count,
 /// then prints the row's name. On a board, read the core's cycle counter at those two places.
 #[inline(never)]

@@ -38,6 +38,23 @@ pub(crate) fn forward<T: Real>(
     view(parameters, widths)?.forward(out, input, activation)
 }
 
+/// [`forward`] for one row, with an activation that has been checked.
+#[inline(always)]
+pub(super) fn step<T: Real>(
+    out: &mut [T],
+    input: &[T],
+    parameters: &[T],
+    activation: Activation,
+) -> Result<(), Error> {
+    let (weights, bias) = parameters.split_at_checked(input.len() * out.len()).debug_unwrap();
+    let relu = matches!(activation, Activation::Relu);
+    simd::multiply_row(out, input, weights, bias, relu)?;
+    if !relu && !matches!(activation, Activation::Identity) {
+        activation.apply_linked(out);
+    }
+    Ok(())
+}
+
 /// Writes the gradient of the layer's parameters, or adds it to what is there.
 #[inline]
 pub(crate) fn parameter_gradient<T: Real, const ACCUMULATES: bool>(

@@ -4,7 +4,7 @@
 //! i, f, o = σ(Wx + Uh)    g = tanh(Wx + Uh)    c′ = f·c + i·g    h′ = o·tanh(c′)
 //! ```
 
-use super::{Sizes, recurrent};
+use super::{Recurrence, Sizes, recurrent};
 use crate::linalg::Activation;
 use crate::memory::{self, DebugUnwrap, area, rolled};
 use crate::{Error, Real};
@@ -14,17 +14,19 @@ pub(super) const fn sizes(inputs: usize, size: usize) -> Sizes {
     recurrent::sizes(inputs, size, 4, area(2, size))
 }
 
+#[inline(never)]
 pub(super) fn step<T: Real>(
     out: &mut [T],
     input: &[T],
     parameters: &[T],
-    state: &mut [T],
-    working: &mut [T],
+    recurrence: &mut Recurrence<'_, T>,
 ) -> Result<(), Error> {
     let size = out.len();
-    let (hidden, cell) = state.split_at_mut_checked(size).debug_unwrap();
+    let (state, next, working) = recurrence.take(sizes(input.len(), size));
+    memory::copy(next, state);
+    let (hidden, cell) = next.split_at_mut_checked(size).debug_unwrap();
     let [sums, from_hidden] = recurrent::gate_sums(working, input, hidden, parameters)?;
-    recurrent::add(sums, from_hidden);
+    rolled(sums.iter_mut().zip(&*from_hidden)).for_each(|(sum, &term)| *sum += term);
     let (gates, rest) = sums.split_at_mut_checked(2 * size).debug_unwrap();
     let (candidate, output_gate) = rest.split_at_mut_checked(size).debug_unwrap();
     Activation::Sigmoid.apply_linked(gates);

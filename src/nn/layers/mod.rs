@@ -8,6 +8,7 @@ pub(crate) mod record;
 mod recurrent;
 mod sizes;
 
+pub(super) use recurrent::Recurrence;
 pub(crate) use sizes::Sizes;
 
 use crate::error::{check_at_least, require};
@@ -116,31 +117,22 @@ impl Layer {
         self.activation().check()
     }
 
-    /// Runs one row through the layer, and keeps nothing. The state moves on in place.
-    #[inline]
+    /// Runs one row through the layer, and keeps nothing.
+    #[inline(always)]
     pub(super) fn step<T: Real>(
         self,
         out: &mut [T],
         input: &[T],
         parameters: &[T],
-        state: &mut [T],
-        working: &mut [T],
+        recurrence: &mut Recurrence<'_, T>,
     ) -> Result<(), Error> {
         match self {
             Self::Dense { activation, .. } => {
-                return dense::forward(
-                    out,
-                    input,
-                    parameters,
-                    [input.len(), out.len()],
-                    activation,
-                );
+                return dense::step(out, input, parameters, activation);
             }
             Self::Norm { epsilon, .. } if HAS_NORM => norm::step(out, input, parameters, epsilon),
-            Self::Gru { .. } if HAS_RECURRENT => gru::step(out, input, parameters, state, working)?,
-            Self::Lstm { .. } if HAS_RECURRENT => {
-                lstm::step(out, input, parameters, state, working)?
-            }
+            Self::Gru { .. } if HAS_RECURRENT => gru::step(out, input, parameters, recurrence)?,
+            Self::Lstm { .. } if HAS_RECURRENT => lstm::step(out, input, parameters, recurrence)?,
             _ => memory::copy(out, input),
         }
         self.activation().apply_linked(out);

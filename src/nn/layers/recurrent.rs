@@ -1,9 +1,8 @@
 //! What GRU and LSTM share: gates that are each a dense function of the input and of the last output.
 
 use super::Sizes;
-use crate::linalg::{Activation, Dense};
-use crate::memory::{self, DebugUnwrap, area, rolled};
-use crate::{Error, Real};
+use crate::memory::{self, DebugUnwrap, area};
+use crate::{Error, Real, simd};
 
 #[inline]
 pub(super) const fn sizes(inputs: usize, size: usize, gates: usize, state: usize) -> Sizes {
@@ -12,8 +11,27 @@ pub(super) const fn sizes(inputs: usize, size: usize, gates: usize, state: usize
     Sizes { state, working: area(2, rows), ..Sizes::stateless(size, parameters) }
 }
 
+/// What the recurrent layers of a step share. Each takes its part of the two states from their front.
+pub(crate) struct Recurrence<'a, T> {
+    pub(crate) state: &'a [T],
+    pub(crate) next_state: &'a mut [T],
+    pub(crate) working: &'a mut [T],
+}
+
+impl<T> Recurrence<'_, T> {
+    /// The state, the next state and the working memory of a layer of these sizes.
+    #[inline(always)]
+    pub(super) fn take(&mut self, sizes: Sizes) -> (&[T], &mut [T], &mut [T]) {
+        (
+            self.state.split_off(..sizes.state).debug_unwrap(),
+            self.next_state.split_off_mut(..sizes.state).debug_unwrap(),
+            self.working.get_mut(..sizes.working).debug_unwrap(),
+        )
+    }
+}
+
 /// `weight_ih·input + bias_ih` and `weight_hh·hidden + bias_hh`, in the two halves of `working`.
-#[inline(never)]
+#[inline(always)]
 pub(super) fn gate_sums<'w, T: Real>(
     working: &'w mut [T],
     input: &[T],
@@ -27,18 +45,7 @@ pub(super) fn gate_sums<'w, T: Real>(
     for (sums, values) in sums.iter_mut().zip([input, hidden]) {
         let weights = weights.split_off(..rows * values.len()).debug_unwrap();
         let bias = biases.split_off(..rows).debug_unwrap();
-        Dense::with_inputs(weights, bias, values.len())?.forward(
-            sums,
-            values,
-            Activation::Identity,
-        )?;
+        simd::multiply_row(sums, values, weights, bias, false)?;
     }
     Ok(sums)
-}
-
-/// `sums += terms`, for as many as `sums` holds.
-#[inline]
-pub(super) fn add<T: Real>(sums: &mut [T], terms: &[T]) {
-    debug_assert!(sums.len() <= terms.len());
-    rolled(sums.iter_mut().zip(terms)).for_each(|(sum, &term)| *sum += term);
 }

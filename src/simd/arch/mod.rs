@@ -23,8 +23,9 @@ choose!(native:
 choose!(wide: avx512 if all(feature = "avx512", target_arch = "x86_64", target_feature = "sse2"));
 
 pub(super) mod absent;
-pub(super) mod arm;
 mod bits128;
+#[cfg(all(target_arch = "arm", target_abi = "eabihf", not(target_has_atomic = "64")))]
+pub(super) mod cortex;
 pub(super) mod dispatch;
 #[cfg(all(feature = "avx2", target_arch = "x86_64", target_feature = "sse2"))]
 mod eighth_roots;

@@ -9,6 +9,14 @@ use crate::simd::arch::portable::Scalar;
 use crate::simd::arch::threads::Shared;
 use crate::simd::arch::window::{Whole, Window};
 
+/// Which operand of a product is transposed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    AB,
+    ABt,
+    AtB,
+}
+
 /// What happens to each sum on its way to memory.
 #[derive(Clone, Copy)]
 pub(crate) enum Finish<'a, T> {

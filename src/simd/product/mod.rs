@@ -10,6 +10,8 @@
 mod broadcast;
 mod broadcast_tile;
 mod by_rows;
+#[cfg(all(target_arch = "arm", target_abi = "eabihf", not(target_has_atomic = "64")))]
+mod cortex;
 mod dot_tile;
 mod dots;
 mod job;
@@ -21,6 +23,6 @@ mod streams;
 mod thin;
 mod unpacked;
 
-pub(crate) use job::Finish;
+pub(crate) use job::{Finish, Form};
 pub(crate) use matrix::Matrix;
-pub(crate) use multiply::{Form, add_product, multiply};
+pub(crate) use multiply::{add_product, multiply, multiply_row};

@@ -1,7 +1,7 @@
 //! Checks a product's shapes, shares its rows among threads, and picks the tiles that suit it.
 
 use super::by_rows;
-use super::job::{Finish, Product};
+use super::job::{Finish, Form, Product};
 use super::matrix::Matrix;
 use super::pack::Packed;
 use super::{broadcast, dots, thin, unpacked};
@@ -9,16 +9,8 @@ use crate::error::check_len;
 use crate::memory::area;
 use crate::simd::arch::dispatch::Backend;
 use crate::simd::arch::threads::{self, Shared};
-use crate::target::inline_if_code_is_cheap;
+use crate::target::{inline_if_code_is_cheap, on_cortex_fpu};
 use crate::{Error, Real};
-
-/// Which operand of a product is transposed.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Form {
-    AB,
-    ABt,
-    AtB,
-}
 
 /// A thread's least share of a product, in multiply-adds.
 const WORK_PER_THREAD: usize = 8_000_000;
@@ -50,6 +42,32 @@ inline_if_code_is_cheap! {
     }
 }
 
+/// `out = weights·x + bias`, then a ReLU if asked. A small layer on a chip would spend a fifth of its time
+/// in [`multiply`]'s choices.
+#[inline(always)]
+pub(crate) fn multiply_row<T: Real>(
+    out: &mut [T],
+    x: &[T],
+    weights: &[T],
+    bias: &[T],
+    relu: bool,
+) -> Result<(), Error> {
+    let weights = Matrix::new("weights", weights, out.len(), x.len())?;
+    on_cortex_fpu!(if T::IS_F32 {
+        check_len("bias", bias, out.len())?;
+        // SAFETY: the type and the lengths are checked.
+        unsafe { super::cortex::one_row(out, x, weights.view().start, bias.as_ptr(), relu) };
+        return Ok(());
+    });
+    multiply(
+        out,
+        Form::ABt,
+        Matrix::new("input", x, 1, x.len())?,
+        weights,
+        Finish::Bias { bias, relu },
+    )
+}
+
 /// `out += aᵀ·b`, row-major. Each sum goes on from the value in `out`, and adds its terms in order.
 #[inline]
 pub(crate) fn add_product<T: Real>(
@@ -59,6 +77,9 @@ pub(crate) fn add_product<T: Real>(
 ) -> Result<(), Error> {
     // SAFETY: a `Matrix` has contiguous rows, and `b` is not transposed.
     share_rows(out, a.transposed(), b, Finish::Plain, |product, backend| unsafe {
+        on_cortex_fpu!(if T::IS_F32 {
+            return super::cortex::compute(product, Form::AtB, true);
+        });
         broadcast::adding(product, backend)
     })
 }
@@ -112,6 +133,10 @@ impl<T: Real> Product<'_, T> {
         debug_assert!(!self.rows.is_empty() && self.columns > 0);
         debug_assert_eq!(1, if form == Form::AtB { self.a.down } else { self.a.across });
         debug_assert_eq!(1, if form == Form::ABt { self.b.down } else { self.b.across });
+        on_cortex_fpu!(if T::IS_F32 {
+            // SAFETY: the caller vouches for the strides.
+            return unsafe { super::cortex::compute(self, form, false) };
+        });
         let (width, rows) = (backend.width::<T>(), self.rows.len());
         let wide = self.columns >= width;
         let packs = match form {

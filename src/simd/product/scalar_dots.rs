@@ -4,7 +4,6 @@
 
 use super::job::Product;
 use crate::Real;
-use crate::simd::arch::arm;
 use crate::simd::arch::lanes::Lanes;
 use crate::simd::arch::opaque::opaque;
 use crate::simd::arch::pair::Four;
@@ -77,13 +76,7 @@ impl<T: Real, P: Lanes<Scalar = T>, const ROWS: usize> Tile<P, ROWS> {
         unsafe {
             let bias = product.bias::<P>(column, Whole);
             unroll!(i < ROWS => bias.store(tile.sums[i].as_mut_ptr()));
-            if const { ROWS == 1 && P::WIDTH == 4 && arm::loads_runs::<T>() } {
-                let done =
-                    arm::dot_four_rows(&mut tile.sums[0], tile.a, tile.b, b.across, tile.left);
-                tile.skip(done);
-            } else {
-                tile.advance::<RUN>();
-            }
+            tile.advance::<RUN>();
             tile.advance::<1>();
             unroll!(i < ROWS => lanes[i] = P::load(tile.sums[i].as_ptr()));
             product.finish(lanes, (row, column), Whole);

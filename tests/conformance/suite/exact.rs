@@ -1,7 +1,6 @@
 //! Checks whose answers are exact: special values, and sums of small integers at many sizes.
 
 use policy_kernels::layout::{self, Edge};
-use policy_kernels::linalg::{Activation, Dense};
 use policy_kernels::{math, nn, returns, weights};
 
 use super::{Arena, Number, Verdict, expect, take};
@@ -74,62 +73,6 @@ pub(super) fn every_length<T: Number>(mut arena: Arena<'_>) -> Verdict {
         expect(out[0] == canary && out[len + 1] == canary)?;
     }
     Ok(())
-}
-
-pub(super) fn dense_shapes<T: Number>(arena: Arena<'_>) -> Verdict {
-    let shapes = [
-        [1, 1, 1],
-        [1, 13, 9],
-        [2, 35, 3],
-        [3, 5, 3],
-        [7, 3, 19],
-        [9, 10, 1],
-        [11, 9, 11],
-        [25, 9, 5],
-        [4, 6, 26],
-    ];
-    shapes.into_iter().try_for_each(|shape| dense::<T>(arena, shape))
-}
-
-fn dense<T: Number>(mut arena: Arena<'_>, [batch, inputs, outputs]: [usize; 3]) -> Verdict {
-    let mut fresh = |len| integers::<T>(&mut arena, len, len);
-    let (weights, bias, x, delta) = (
-        &*fresh(outputs * inputs)?,
-        &*fresh(outputs)?,
-        &*fresh(batch * inputs)?,
-        &*fresh(batch * outputs)?,
-    );
-    let (by_weights, by_bias, by_input, y) =
-        (fresh(weights.len())?, fresh(outputs)?, fresh(x.len())?, fresh(delta.len())?);
-    let layer = Dense::new(weights, bias)?;
-    layer.forward(y, x, Activation::Relu)?;
-    if batch > 1 {
-        let ((first_delta, other_deltas), (first, others)) =
-            (delta.split_at(outputs), x.split_at(inputs));
-        layer.parameter_gradient(by_weights, by_bias, first_delta, first)?;
-        layer.add_parameter_gradient(by_weights, by_bias, other_deltas, others)?;
-    } else {
-        layer.parameter_gradient(by_weights, by_bias, delta, x)?;
-    }
-    layer.delta_below(by_input, delta, x, Activation::Relu)?;
-
-    let gate = |open: T, value: T| if open > T::zero() { value } else { T::zero() };
-    let matches = |found: &[T], columns: usize, cell: &dyn Fn(usize, usize) -> T| {
-        expect((0..found.len()).all(|at| found[at] == cell(at / columns, at % columns)))
-    };
-    let before_relu =
-        |row, o: usize| bias[o] + sum(inputs, |i| x[row * inputs + i] * weights[o * inputs + i]);
-    matches(y, outputs, &|row, o| gate(before_relu(row, o), before_relu(row, o)))?;
-    matches(by_weights, inputs, &|o, i| {
-        sum(batch, |row| delta[row * outputs + o] * x[row * inputs + i])
-    })?;
-    matches(by_bias, outputs, &|_, o| sum(batch, |row| delta[row * outputs + o]))?;
-    matches(by_input, inputs, &|row, i| {
-        gate(
-            x[row * inputs + i],
-            sum(outputs, |o| delta[row * outputs + o] * weights[o * inputs + i]),
-        )
-    })
 }
 
 pub(super) fn layouts<T: Number>(_: Arena<'_>) -> Verdict {

@@ -10,6 +10,7 @@ mod exact;
 mod files;
 mod kernels;
 mod learners;
+mod products;
 mod transport;
 
 use core::fmt::{self, Write};
@@ -40,7 +41,7 @@ fn core_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("neighbours", elementwise::neighbours::<T>),
         ("accuracy against libm", elementwise::accuracy),
         ("traces stop", elementwise::traces_stop::<T>),
-        ("dense shapes", exact::dense_shapes::<T>),
+        ("dense shapes", products::dense_shapes::<T>),
         ("layouts", exact::layouts::<T>),
         ("sinkhorn", transport::sinkhorn::<T>),
         ("fixed-point sinkhorn", transport::fixed_point),

@@ -16,7 +16,7 @@ const MAY_SKIP: u32 = if IS_SMALL && cfg!(feature = "only-f64") { 3 } else { 0 }
 const ARENA_LEN: usize = match (IS_SMALL, cfg!(feature = "only-files")) {
     (true, true) => 768,
     (true, false) => 1_152,
-    (false, _) => 4_096,
+    (false, _) => 6_144,
 };
 
 fn passes() -> bool {

@@ -10,7 +10,7 @@ use policy_kernels::linalg::Activation::{Identity, Relu};
 use policy_kernels::linalg::Dense;
 use policy_kernels::nn::{Hidden, Layer, Mlp, Network};
 use policy_kernels::policy::{Head, Policy};
-use policy_kernels::{Error, math};
+use policy_kernels::{Error, math, random};
 
 use crate::Bench;
 
@@ -50,6 +50,9 @@ fn policy(bench: &mut Bench, name: &str, network: Network) -> Result<(), Error> 
             .map(|len| bench.values(len));
     network.initialize(parameters, &mut bench.rng)?;
     state.fill(0.0);
+    while !is_typical(network, parameters, observation, scratch)? {
+        observation.fill_with(|| random::uniform(-2.0, 2.0, &mut bench.rng));
+    }
     for case in ["", "_no_zeros"] {
         let policy = Policy::new(network, parameters, Head::Plain, None)?;
         let mut step = || policy.act_with_state(action, observation, state, scratch);
@@ -60,4 +63,18 @@ fn policy(bench: &mut Bench, name: &str, network: Network) -> Result<(), Error> 
         parameters.iter_mut().chain(&mut *observation).for_each(|value| *value = value.abs());
     }
     Ok(())
+}
+
+/// Whether just half of the first layer's outputs are zero. One observation then stands for many.
+fn is_typical(
+    network: Network,
+    parameters: &[f32],
+    observation: &[f32],
+    scratch: &mut [f32],
+) -> Result<bool, Error> {
+    let first = [network.layers().next().expect("a network has a layer")];
+    let first = Network::new(network.inputs, &first);
+    let outputs =
+        first.step(scratch, &parameters[..first.parameter_len()], observation, &mut [])?;
+    Ok(2 * outputs.iter().filter(|&&output| output == 0.0).count() == outputs.len())
 }

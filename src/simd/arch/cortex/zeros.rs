@@ -1,0 +1,154 @@
+//! Making zeros, counting them, and listing the values between them.
+//!
+//! Numbers are tested by their bits where that is possible, since the FPU's comparison takes a second
+//! instruction to reach the flags. The compiler's loops for these take two to three times as long.
+
+use core::arch::asm;
+
+use super::{Strided, Term};
+
+/// Whether `count` runs of four values hold at least `wanted` zeros. It stops when it has found them.
+///
+/// # Safety
+/// The runs must be readable, and `count` at least 1.
+#[inline(always)]
+pub(crate) unsafe fn has_zeros(runs: Strided, count: usize, mut wanted: isize) -> bool {
+    // SAFETY: the caller vouches for the runs.
+    unsafe {
+        asm!(
+            "2: ldm {at}, {{r0-r3}}",
+            "add {at}, {stride}",
+            // Only a zero is below 1, and so borrows.
+            ".irp value,r0,r1,r2,r3",
+            r"cmp \value, #1",
+            "sbcs {wanted}, {wanted}, #0",
+            ".endr",
+            "ble 3f",
+            "subs {count}, #1",
+            "bne 2b",
+            "3:",
+            at = inout(reg) runs.start => _, stride = in(reg) runs.stride,
+            count = inout(reg) count => _, wanted = inout(reg) wanted,
+            out("r0") _, out("r1") _, out("r2") _, out("r3") _,
+            options(pure, readonly, nostack),
+        );
+    }
+    wanted <= 0
+}
+
+/// Writes a term for each of `count` values that is not zero, and returns the end of the list. The first
+/// value has the offset `first`, and each other is `spacing` after the last.
+///
+/// # Safety
+/// The values must be readable, and the list must have room for them all.
+#[inline(always)]
+pub(crate) unsafe fn list_terms(
+    mut list: *mut Term,
+    values: Strided,
+    count: usize,
+    [first, spacing]: [usize; 2],
+) -> *mut Term {
+    macro_rules! push {
+        ($value:literal) => {
+            concat!(
+                "cbz ",
+                $value,
+                ", 9f\n",
+                "str {offset}, [{list}], #4\n",
+                "str ",
+                $value,
+                ", [{list}], #4\n",
+                "9: add {offset}, {spacing}",
+            )
+        };
+    }
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        asm!(
+            "subs {count}, #4",
+            "blo 3f",
+            "2: add r3, {at}, {stride}",
+            "ldr r0, [{at}]",
+            "ldr r1, [r3]",
+            "ldr r2, [r3, {stride}]",
+            "ldr r3, [r3, {stride}, lsl #1]",
+            "add {at}, {at}, {stride}, lsl #2",
+            push!("r0"), push!("r1"), push!("r2"), push!("r3"),
+            "subs {count}, #4",
+            "bhs 2b",
+            "3: adds {count}, #4",
+            "beq 5f",
+            "4: ldr r0, [{at}]",
+            "add {at}, {stride}",
+            push!("r0"),
+            "subs {count}, #1",
+            "bne 4b",
+            "5:",
+            list = inout(reg) list, at = inout(reg) values.start => _, stride = in(reg) values.stride,
+            count = inout(reg) count => _, offset = inout(reg) first => _, spacing = in(reg) spacing,
+            out("r0") _, out("r1") _, out("r2") _, out("r3") _,
+            options(nostack),
+        );
+    }
+    list
+}
+
+/// The assembly that runs `$eight` while eight values are left in `r1`, and then `$one` for each of the rest.
+macro_rules! by_eights {
+    ([$($eight:literal),+], [$($one:literal),+]) => {
+        concat!(
+            "subs r1, #8\n blo 3f\n 2:\n", $($eight, "\n",)+ "subs r1, #8\n bhs 2b\n",
+            "3: adds r1, #8\n beq 5f\n 4:\n", $($one, "\n",)+ "subs r1, #1\n bne 4b\n 5:",
+        )
+    };
+}
+
+/// Zeroes each negative value, and keeps a NaN.
+#[inline(never)]
+pub(crate) fn relu(values: &mut [f32]) {
+    // SAFETY: it touches `len` values.
+    unsafe {
+        asm!(
+            by_eights!(
+                [
+                    ".rept 2",
+                    "ldm r0!, {{r2-r5}}",
+                    ".irp n,2,3,4,5", r"cmp r\n, r12", "it le", r"strle lr, [r0, #4 * \n - 24]", ".endr",
+                    ".endr"
+                ],
+                ["ldr r2, [r0], #4", "cmp r2, r12", "it le", "strle lr, [r0, #-4]"]
+            ),
+            inout("r0") values.as_mut_ptr() => _, inout("r1") values.len() => _, in("lr") 0,
+            // As signed integers, the numbers from −0 to −∞ come first, and every NaN after them.
+            in("r12") f32::NEG_INFINITY.to_bits(),
+            out("r2") _, out("r3") _, out("r4") _, out("r5") _,
+            options(nostack),
+        );
+    }
+}
+
+/// Zeroes each value whose gate is 0 or below.
+#[inline(never)]
+pub(crate) fn close_gates(values: &mut [f32], gates: &[f32]) {
+    // SAFETY: it touches as many values as the shorter slice has.
+    unsafe {
+        fpu_asm!(
+            by_eights!(
+                [
+                    "vldmia r2!, {{s0-s7}}",
+                    ".irp n,0,1,2,3,4,5,6,7",
+                    r"vcmp.f32 s\n, #0", "vmrs APSR_nzcv, fpscr", "it ls", r"strls r3, [r0, #4 * \n]",
+                    ".endr",
+                    "adds r0, #32"
+                ],
+                [
+                    "vldmia r2!, {{s0}}",
+                    "vcmp.f32 s0, #0", "vmrs APSR_nzcv, fpscr", "it ls", "strls r3, [r0]",
+                    "adds r0, #4"
+                ]
+            ),
+            inout("r0") values.as_mut_ptr() => _, inout("r1") values.len().min(gates.len()) => _, inout("r2") gates.as_ptr() => _, inout("r3") 0 => _,
+
+        );
+    }
+}
