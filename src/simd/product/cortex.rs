@@ -11,13 +11,14 @@ use super::job::{Finish, Form, Product};
 use crate::Real;
 use crate::simd::arch::cortex::{self, GATHERED, Layout, Strided, Sums, TILE, Term};
 use crate::simd::arch::opaque::opaque;
+use crate::target::HAS_HELIUM;
 
 /// The sixteenths of a band that must be zero for lists to cost less than tiles, if `b` has contiguous
 /// rows and if it has contiguous columns.
 const TERMS_BEAT_TILES: usize = 5;
 const GATHERING_BEATS_TILES: usize = 7;
 /// The sixteenths of a lone row at which its list costs less than its dot products.
-const GATHERING_BEATS_DOTS: usize = 5;
+const GATHERING_BEATS_DOTS: usize = if HAS_HELIUM { 7 } else { 5 };
 /// The terms that are listed on the stack at a time.
 const MOST_TERMS: usize = 64;
 
@@ -83,7 +84,7 @@ unsafe fn cover(product: &Product<'_, f32>, form: Form, resumes: bool) {
         // SAFETY: the rows and columns are counted here, and the caller vouches for the strides. Four
         // rows of `a`, or four columns, hold `depth` runs of four.
         unsafe {
-            let fits = rows.len() == TILE[0] && columns >= TILE[1] && depth > 0;
+            let fits = !HAS_HELIUM && rows.len() == TILE[0] && columns >= TILE[1] && depth > 0;
             let runs = strided(a.at(rows.start, 0), if form == Form::AtB { a.across } else { 4 });
             let sparse = fits.then(|| match form {
                 Form::ABt => columns >= GATHERED && is_sparse(runs, depth, GATHERING_BEATS_TILES),
@@ -95,8 +96,11 @@ unsafe fn cover(product: &Product<'_, f32>, form: Form, resumes: bool) {
                 continue;
             }
             for row in rows {
-                let (sums, x, b_start) =
-                    (start_sums(product, row, column, resumes), a.at(row, 0), b.at(0, column));
+                let (sums, x, b_start) = (
+                    start_sums(product, form, (row, column), resumes),
+                    a.at(row, 0),
+                    b.at(0, column),
+                );
                 match form {
                     Form::ABt => by_dots(sums, x, strided(b_start, b.across), depth, sparse),
                     _ => by_terms(sums, strided(x, a.across), strided(b_start, b.down), depth),
@@ -147,13 +151,20 @@ unsafe fn band(product: &Product<'_, f32>, form: Form, row: usize, resumes: bool
 /// # Safety
 /// The cell must lie within the result.
 #[inline(always)]
-unsafe fn start_sums(product: &Product<'_, f32>, row: usize, column: usize, resumes: bool) -> Sums {
+unsafe fn start_sums(
+    product: &Product<'_, f32>,
+    form: Form,
+    (row, column): (usize, usize),
+    resumes: bool,
+) -> Sums {
     let (out, len) =
         (product.out.0.wrapping_add(row * product.columns + column), product.columns - column);
     if let Finish::Bias { bias, .. } = product.finish {
         return Sums { out, start: bias.as_ptr().wrapping_add(column), len };
     }
-    if !resumes {
+    if !resumes && form != Form::ABt {
+        return Sums { out, start: core::ptr::null(), len };
+    } else if !resumes {
         // SAFETY: these are the rest of the row.
         unsafe { out.write_bytes(0, len) };
     }

@@ -13,7 +13,6 @@
 /// The assembly for `sums += x·values`, on `s` registers by number. It overwrites the registers after
 /// `via`, or else the values.
 #[cfg(not(feature = "cortex-m7"))]
-#[allow(unused_macros, reason = "Helium has its own")]
 macro_rules! multiply_add {
     ($sums:tt += $x:literal * $values:tt) => { multiply_add!($sums += $x * $values via $values) };
     ([$($sum:literal)+] += $x:literal * [$($value:literal)+] via [$($product:literal)+]) => {
@@ -26,7 +25,6 @@ macro_rules! multiply_add {
 
 /// The assembly for `sums += x·values`, fused. An M7 starts one of these in each cycle.
 #[cfg(feature = "cortex-m7")]
-#[allow(unused_macros, reason = "Helium has its own")]
 macro_rules! multiply_add {
     ([$($sum:literal)+] += $x:literal * [$($value:literal)+] $(via $products:tt)?) => {
         concat!($("vfma.f32 s", $sum, ", s", $x, ", s", $value, "\n",)+)
@@ -34,7 +32,6 @@ macro_rules! multiply_add {
 }
 
 /// The assembly that jumps to step `r0` of a loop whose steps have the labels `2{step}`.
-#[allow(unused_macros, reason = "Helium has its own")]
 macro_rules! enter_at_step {
     ($steps:literal) => {
         concat!(
@@ -59,15 +56,22 @@ macro_rules! fpu_asm {
     };
 }
 
-mod dot_row;
-mod term_row;
+#[cfg(feature = "helium")]
+mod helium;
+#[cfg(not(feature = "helium"))]
+mod scalar;
 mod tile;
 mod zeros;
 
-pub(crate) use dot_row::dot_row;
-pub(crate) use term_row::{GATHERED, gathered_row, term_row};
+#[cfg(feature = "helium")]
+pub(crate) use helium::*;
+#[cfg(not(feature = "helium"))]
+pub(crate) use scalar::*;
 pub(crate) use tile::{TILE, tiles};
-pub(crate) use zeros::{close_gates, has_zeros, list_terms, relu};
+pub(crate) use zeros::{has_zeros, list_terms};
+
+/// As signed integers, the bits of the numbers from −0 to −∞ are the least, and those of a NaN are above this.
+const LAST_NEGATIVE: u32 = f32::NEG_INFINITY.to_bits();
 
 /// A matrix whose rows are `stride` bytes apart.
 #[derive(Clone, Copy)]
@@ -89,9 +93,18 @@ pub(crate) enum Layout {
 #[derive(Clone, Copy)]
 pub(crate) struct Sums {
     pub(crate) out: *mut f32,
-    /// The values that they start at, which may be `out` itself.
+    /// The values that they start at, which may be `out` itself. For [`term_row`], null stands for zeros.
     pub(crate) start: *const f32,
     pub(crate) len: usize,
+}
+
+impl Sums {
+    /// Where the first sums start, and 1 if all others start there too, or else 0.
+    #[inline(always)]
+    fn start_or_zeros(self) -> (*const f32, usize) {
+        static ZEROS: [f32; 24] = [0.0; 24];
+        if self.start.is_null() { (ZEROS.as_ptr(), 1) } else { (self.start, 0) }
+    }
 }
 
 /// A factor, and the offset in bytes of the row that it multiplies.

@@ -23,7 +23,7 @@ pub(crate) unsafe fn tiles(
     [count, depth]: [usize; 2],
 ) {
     // With nothing to start at, the first step writes the sums, which saves zeroing and adding them.
-    let (turns, left_out) = turns(depth - usize::from(start.is_none()), 5);
+    let (turns, left_out) = turns(depth - usize::from(start.is_none()), 6);
     let (kernel, along): (unsafe fn(&Job, _, _, _), _) = match layout {
         Layout::BothAlongDepth => (both_along_depth, [true, true]),
         Layout::LeftAlongDepth => (left_along_depth, [true, false]),
@@ -82,7 +82,7 @@ macro_rules! side {
         )
     };
     (after_step across $at:literal $stride:literal) => { concat!("add ", $at, ", ", $stride, "\n") };
-    (move along by $bytes:literal $($line:literal)+) => { concat!($("add ", $line, ", ", $bytes, "\n",)+) };
+    (move along by $bytes:literal $($line:literal)+) => { concat!($("adds ", $line, ", ", $bytes, "\n",)+) };
     (next_tile along) => { "add r12, r12, r6, lsl #2\n" };
     (next_tile across) => { "add r12, #16\n" };
     (point across $($unused:tt)+) => { "" };
@@ -148,13 +148,13 @@ unsafe { fpu_asm!(
                 side!(move $a by "r9" "r1" "r2" "r3" "r4"),
                 side!(move $b by "r9" "r5" "r6" "r7" "r8"),
                 "ldrd r0, r9, [lr, #{left_out}]",
-                enter_at_step!("0,1,2,3,4,5"),
+                enter_at_step!("0,1,2,3,4,5,6"),
                 "6: ldr r9, [lr, #{start_stride}]",
                 each_row!("vldmia"),
                 "add r11, #16",
                 "ldrd r0, r9, [lr, #{left_out}]",
-                enter_at_step!("0,1,2,3,4,5"),
-                ".irp step,0,1,2,3,4",
+                enter_at_step!("0,1,2,3,4,5,6"),
+                ".irp step,0,1,2,3,4,5",
                 r"2\step:",
                 load_step!($a $b r"\step"),
                 multiply_add!([0 1 2 3] += 16 * [20 21 22 23] via [24 25 26 27]),
@@ -162,9 +162,9 @@ unsafe { fpu_asm!(
                 multiply_add!([8 9 10 11] += 18 * [20 21 22 23] via [24 25 26 27]),
                 multiply_add!([12 13 14 15] += 19 * [20 21 22 23] via [24 25 26 27]),
                 ".endr",
-                "25:",
-                side!(move $a by "#20" "r1" "r2" "r3" "r4"),
-                side!(move $b by "#20" "r5" "r6" "r7" "r8"),
+                "26:",
+                side!(move $a by "#24" "r1" "r2" "r3" "r4"),
+                side!(move $b by "#24" "r5" "r6" "r7" "r8"),
                 "subs r9, #1",
                 "bne 20b",
                 "mov r0, r10",

@@ -1,6 +1,6 @@
 //! A weighted sum of some rows of a matrix, which is one row of a product whose left side is sparse.
 
-use super::{Strided, Sums, Term};
+use crate::simd::arch::cortex::{Strided, Sums, Term};
 
 /// The assembly that takes `$width` sums at a time from `s0` on, while that many are left in `r2`. They
 /// start at `r1` and go to `r0`. `r12` walks the terms, from `r10` to `r11`.
@@ -44,22 +44,23 @@ macro_rules! add_to {
 /// Each term's row must have a value for each sum.
 #[inline(never)]
 pub(crate) unsafe fn term_row(sums: Sums, terms: &[Term], rows: *const f32) {
+    let (start, repeats) = sums.start_or_zeros();
     // SAFETY: the caller vouches for the rows.
     unsafe {
         fpu_asm!(
             "vpush {{s16-s24}}",
             while_left!(
-                16, "s0-s15", "adds r3, #64",
+                16, "s0-s15", "adds r3, #64\n sub r1, r1, r4, lsl #6",
                 "vldmia lr!, {{s16-s23}}", add_to!(first), "vldmia lr, {{s16-s23}}", add_to!(second)
             ),
-            while_left!(8, "s0-s7", "adds r3, #32", "vldmia lr, {{s16-s23}}", add_to!(first)),
+            while_left!(8, "s0-s7", "adds r3, #32\n sub r1, r1, r4, lsl #5", "vldmia lr, {{s16-s23}}", add_to!(first)),
             while_left!(
-                4, "s0-s3", "adds r3, #16",
+                4, "s0-s3", "adds r3, #16\n sub r1, r1, r4, lsl #4",
                 "vldmia lr, {{s16-s19}}", multiply_add!([0 1 2 3] += 24 * [16 17 18 19])
             ),
-            while_left!(1, "s0", "adds r3, #4", "vldr s16, [lr]", multiply_add!([0] += 24 * [16])),
+            while_left!(1, "s0", "adds r3, #4\n sub r1, r1, r4, lsl #2", "vldr s16, [lr]", multiply_add!([0] += 24 * [16])),
             "vpop {{s16-s24}}",
-            inout("r0") sums.out => _, inout("r1") sums.start => _, inout("r2") sums.len => _, inout("r3") rows => _,
+            inout("r0") sums.out => _, inout("r1") start => _, in("r4") repeats, inout("r2") sums.len => _, inout("r3") rows => _,
             in("r10") terms.as_ptr_range().start, in("r11") terms.as_ptr_range().end,
             out("r12") _, out("lr") _,
         );

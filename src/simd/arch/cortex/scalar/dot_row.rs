@@ -1,6 +1,6 @@
 //! A matrix times a vector: dot products of one row with eight, four or one rows of weights at a time.
 
-use super::{Strided, Sums, turns};
+use crate::simd::arch::cortex::{Strided, Sums, turns};
 
 /// The assembly that takes `$width` sums at a time, while that many are left. It begins and ends with
 /// `r1` at the first row that no sum has taken.
