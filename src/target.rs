@@ -77,6 +77,11 @@ pub(crate) const LIBM_ROOT_IS_SOFTWARE: bool =
 /// Whether there is a 32-bit Arm FPU. It has loads of several registers that the compiler does not use.
 pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
 
+/// Whether a fused multiply-add is cheaper than its two halves, as on a Cortex-M7. Stable Rust does not
+/// tell that core from an M4, so a feature does.
+#[allow(dead_code, reason = "only Arm reads it")]
+pub(crate) const FUSES_PRODUCTS: bool = cfg!(feature = "cortex-m7");
+
 /// Whether the core has Helium with floating point, as a Cortex-M55 or M85 has. Stable Rust does not
 /// tell, so a feature does.
 #[allow(dead_code, reason = "only Arm reads it")]

@@ -11,14 +11,14 @@ use super::job::{Finish, Form, Product};
 use crate::Real;
 use crate::simd::arch::cortex::{self, GATHERED, Layout, Strided, Sums, TILE, Term};
 use crate::simd::arch::opaque::opaque;
-use crate::target::HAS_HELIUM;
+use crate::target::{FUSES_PRODUCTS, HAS_HELIUM};
 
 /// The sixteenths of a band that must be zero for lists to cost less than tiles, if `b` has contiguous
 /// rows and if it has contiguous columns.
-const TERMS_BEAT_TILES: usize = 5;
-const GATHERING_BEATS_TILES: usize = 7;
+const TERMS_BEAT_TILES: usize = if FUSES_PRODUCTS { 7 } else { 5 };
+const GATHERING_BEATS_TILES: usize = if FUSES_PRODUCTS { 10 } else { 7 };
 /// The sixteenths of a lone row at which its list costs less than its dot products.
-const GATHERING_BEATS_DOTS: usize = if HAS_HELIUM { 7 } else { 5 };
+const GATHERING_BEATS_DOTS: usize = if HAS_HELIUM || FUSES_PRODUCTS { 8 } else { 5 };
 /// The terms that are listed on the stack at a time.
 const MOST_TERMS: usize = 64;
 
