@@ -136,6 +136,7 @@ fn copy_compactly<T: Copy>(mut to: &mut [T], mut from: &[T]) {
 }
 
 /// Keeps a short loop from being unrolled where flash is dear, which would make it five times as large.
+/// Nor is it then vectorised with Helium, which flushes subnormals.
 #[inline(always)]
 pub(crate) fn rolled<I: Iterator>(items: I) -> impl Iterator<Item = I::Item> {
     items.inspect(|_| keep_rolled())

@@ -2,6 +2,7 @@
 
 use crate::error::{Domain, check_at_least, check_len};
 use crate::simd::{self, Blend, Blocks, Formula, Lanes, Total, formula};
+use crate::target::IS_FPU_CHIP;
 use crate::{Error, Real};
 
 /// `target = τ·source + (1 − τ)·target`, for τ from 0 to 1.
@@ -40,7 +41,8 @@ pub fn reptile<T: Real>(target: &mut [T], source: &[T], lr: T) -> Result<(), Err
 struct Approach;
 
 impl Formula<1, 2> for Approach {
-    const BLOCKS: Blocks = Blocks::Double;
+    // A chip has too few registers for twice the usual.
+    const BLOCKS: Blocks = if IS_FPU_CHIP { Blocks::Usual } else { Blocks::Double };
 
     #[inline(always)]
     fn apply<V: Lanes>(self, [target]: [V; 1], [source, rate]: [V; 2]) -> [V; 1] {

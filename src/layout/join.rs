@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use crate::error::{check_at_least, check_at_most, check_len, count_rows, volume};
-use crate::memory::{DebugUnwrap, Rows};
+use crate::memory::{DebugUnwrap, Rows, rolled};
 use crate::simd::{self, Runs};
 use crate::{Error, Real, memory};
 
@@ -181,7 +181,7 @@ impl Joint {
             let width = self.width(output);
             for (sums, row) in output.rows_mut(width).zip(whole.rows(self.row)) {
                 let run = row.get(at..).debug_unwrap();
-                sums.iter_mut().zip(run).for_each(|(sum, &value)| *sum += value);
+                rolled(sums.iter_mut().zip(run)).for_each(|(sum, &value)| *sum += value);
             }
             at += width;
         }

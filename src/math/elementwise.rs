@@ -54,8 +54,8 @@ macro_rules! elementwise {
 }
 
 elementwise! {
-    /// `eˣ`, within 1.5 ULP, and exactly 1 at 0. Vector backends use Cody–Waite reduction and a minimax
-    /// polynomial, and the portable one calls `libm`.
+    /// `eˣ`, within 1.5 ULP, and exactly 1 at 0. The portable path calls `libm`, and the others use
+    /// Cody–Waite reduction and a minimax polynomial.
     exp, exp_in_place: sweep_costly(|x| exponential::exp_or_libm(x));
     /// `grad·y`
     exp_backward, exp_backward_in_place: sweep(|grad, y| grad * y);

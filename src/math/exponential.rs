@@ -70,7 +70,7 @@ pub(crate) fn exp<V: Lanes>(x: V) -> V {
     if let Some(y) = eighths::exp(x) {
         return y;
     }
-    if V::all(x.abs().le(normal_reach())) {
+    if x.all_within(normal_reach()) {
         let (rounded, r) = reduce(x);
         return scale_normal(exp_reduced(r), rounded);
     }
@@ -114,7 +114,7 @@ pub(super) fn exp2_of_sum<V: Lanes>(whole: V, part: V) -> V {
     let sum = whole + part;
     let rounded = sum + rounder();
     let r = ((whole - (rounded - rounder())) + part) * V::constant(LN_2);
-    if V::all(sum.abs().le(V::either(125.0, 1021.0))) {
+    if sum.all_within(V::either(125.0, 1021.0)) {
         return scale_normal(exp_reduced(r), rounded);
     }
     // Where the result is far into overflow or underflow, `r` is not small, and must not spoil it.

@@ -64,7 +64,7 @@ fn shortfall<V: Lanes>(f: V) -> V {
             0.14797513413424923,
         )
     };
-    (s * f.sub_product(series, z)).apart()
+    s * f.sub_product(series, z)
 }
 
 /// `ln(2ᵏ·(1 + f))`. The exact part of `k·ln 2` is added last, as in Cody–Waite reduction run backwards.
@@ -93,7 +93,7 @@ pub(crate) fn ln<V: Lanes>(x: V) -> V {
 
 /// `ln(1 + x)` for `x` from 0 to 1, without rounding `1 + x`.
 #[inline(always)]
-pub(crate) fn ln_1p_unit<V: Lanes>(x: V) -> V {
+fn ln_1p_unit<V: Lanes>(x: V) -> V {
     let (halve, half) = (V::constant(SQRT_2 - 1.0).lt(x), V::constant(0.5));
     compose((V::select(halve, V::one(), V::zero()), V::select(halve, x.mul_add(half, -half), x)))
 }
@@ -134,5 +134,5 @@ pub(crate) fn power<V: Lanes>(x: V, high: V, low: V) -> V {
 #[inline(always)]
 fn power_of_parts<V: Lanes>((k, f): (V, V), high: V, low: V) -> V {
     let per_nat = (high + low) * V::constant(LOG2_E);
-    exp2_of_sum((k * high).apart(), (f - shortfall(f)).mul_add(per_nat, k * low))
+    exp2_of_sum(k * high, (f - shortfall(f)).mul_add(per_nat, k * low))
 }

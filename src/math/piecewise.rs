@@ -6,18 +6,17 @@
 use super::exponential::exp_anywhere;
 use crate::Real;
 use crate::real::inline_always;
-use crate::simd::{Blocks, Formula, Lanes, Piece, Scalar, look_up};
+use crate::simd::{Blocks, Formula, Lanes, Piece, Scalar, formula, look_up, out_of_line, rare};
 use crate::target::WANTS_LEAST_FLASH;
 
 /// `tanh(x) / x`, around 0, ½, 1 and so on. Multiplying by `x` last keeps the precision near 0.
-/// Past the table, `tanh` rounds to ±1.
-static TANH: [Piece; 19] = tabulate(Curve::TanhOverX, 0.0, TANH_WIDTH);
-const TANH_WIDTH: f64 = 0.5;
+/// Past the table, `tanh` is within an ULP of ±1.
+static TANH: [Piece; 18] = tabulate(Curve::TanhOverX, 0.0, 0.5);
 /// `sigmoid` around each integer from −17 to 17. Above the table it rounds to 1, and below it
 /// is within half an ULP of `exp`.
 static SIGMOID: [Piece; 35] = tabulate(Curve::Sigmoid, -17.0, 1.0);
-/// `softplus(−x)` around each integer from 0 to 18. Past the table it rounds as `exp(−x)` does.
-static SOFTPLUS: [Piece; 19] = tabulate(Curve::SoftplusTail, 0.0, 1.0);
+/// `softplus(−x)` around each integer from 0 to 17. Past the table it is within a quarter ULP of `exp(−x)`.
+static SOFTPLUS: [Piece; 18] = tabulate(Curve::SoftplusTail, 0.0, 1.0);
 
 /// A function that has a table.
 pub(crate) trait Tabled: Copy + Sync {
@@ -47,7 +46,7 @@ pub(crate) struct Tanh;
 
 impl Tabled for Tanh {
     inline_always! {
-        fn within<V: Lanes>(x: V) -> Option<V> { Some(look_up::<V, _, true>(&TANH, TANH_WIDTH, x)? * x) }
+        fn within<V: Lanes>(x: V) -> Option<V> { Some(look_up::<V, _, true, 2>(&TANH, x)? * x) }
         fn beyond<V: Lanes>(x: V) -> V { x.at_least(-V::one()).at_most(V::one()) }
     }
 }
@@ -57,7 +56,7 @@ pub(crate) struct Sigmoid;
 
 impl Tabled for Sigmoid {
     inline_always! {
-        fn within<V: Lanes>(x: V) -> Option<V> { look_up::<V, _, false>(&SIGMOID, 1.0, x) }
+        fn within<V: Lanes>(x: V) -> Option<V> { look_up::<V, _, false, 1>(&SIGMOID, x) }
         fn beyond<V: Lanes>(x: V) -> V { if V::all(V::zero().lt(x)) { V::one() } else { exp_anywhere(x) } }
     }
 }
@@ -68,11 +67,25 @@ pub(crate) struct Softplus;
 impl Tabled for Softplus {
     inline_always! {
         fn within<V: Lanes>(x: V) -> Option<V> {
-            Some(look_up::<V, _, true>(&SOFTPLUS, 1.0, x)?.apart() + x.at_least(V::zero()))
+            Some(look_up::<V, _, true, 1>(&SOFTPLUS, x)? + x.at_least(V::zero()))
         }
 
         fn beyond<V: Lanes>(x: V) -> V { if V::all(V::zero().lt(x)) { x } else { exp_anywhere(x) } }
     }
+}
+
+/// `tanh(x)`, and `softplus(−2|x|)` or 0 once that is below 3e-8. At half their width the pieces of
+/// the second lie as those of the first do, so the two share the work of finding them.
+#[inline(always)]
+pub(super) fn tanh_and_tail<V: Lanes>(x: V) -> (V, V) {
+    if let Some(y) = Tanh::within(x)
+        && let Some(tail) = look_up::<V, _, true, 2>(&SOFTPLUS, x)
+    {
+        return (y, tail);
+    }
+    rare();
+    let tail = formula!(|x| look_up::<V, _, true, 2>(&SOFTPLUS, x).unwrap_or(V::zero()));
+    (out_of_line([x], formula!(|x| Tanh::at(x))), out_of_line([x], tail))
 }
 
 /// A formula that is just this function. On a chip its blocks go straight to the table, which keeps
@@ -150,7 +163,7 @@ const fn tabulate<const N: usize>(curve: Curve, start: f64, width: f64) -> [Piec
             }
             i += 1;
         }
-        // Multiplying out his form, from the innermost bracket.
+        // Multiplying out Newton's form, from the innermost bracket.
         while i > 0 {
             i -= 1;
             let mut j = i;

@@ -3,7 +3,7 @@
 use core::f64::consts::LN_2;
 
 use crate::error::check_len;
-use crate::math::lanewise::{exp, ln_1p_unit, softplus, tanh};
+use crate::math::lanewise::{exp, tanh, tanh_and_tail};
 use crate::simd::{self, Lanes, formula};
 use crate::{Error, Real};
 
@@ -112,14 +112,10 @@ impl<'a, T: Real> SquashedGaussian<'a, T> {
             formula!(|[_, _], mean, log_std, noise| {
                 let log_std = clamp_log_std(log_std);
                 let u = exp(log_std).mul_add(noise, mean);
-                let (action, two) = (tanh(u), V::constant(2.0));
-                // Both are ½·ln(1 − tanh² u). The first needs no `exp`, and the second need not wait for `tanh`.
-                let half_log_slope = if const { V::ON_FPU_CHIP } {
-                    ln_1p_unit(action.abs()) - u.abs()
-                } else {
-                    V::constant(LN_2) - u.abs() - softplus(-two * u.abs())
-                };
-                [action, log_density(noise, log_std) - two * half_log_slope]
+                // ln(1 − tanh² u) = 2·(ln 2 − |u| − softplus(−2|u|))
+                let (action, tail) = tanh_and_tail(u);
+                let log_slope = V::constant(2.0) * (V::constant(LN_2) - u.abs() - tail);
+                [action, log_density(noise, log_std) - log_slope]
             }),
         );
         Ok(())

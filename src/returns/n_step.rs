@@ -52,18 +52,17 @@ impl<T: Real> Episode<'_, T> {
     fn fill_block(&self, out: &mut [T], start: usize) {
         debug_assert!(!out.is_empty() && start + out.len() <= self.rewards.len());
         debug_assert_eq!(self.next_values.len(), self.rewards.len());
-        let (end, mut prefix, mut discount) = (start + out.len(), T::ZERO, T::ONE);
-        let following = self.rewards.get(end..).debug_unwrap();
-        let values = self.next_values.get(end - 1..).debug_unwrap();
-        let (whole, cut_short) = out.split_at_mut(following.len().min(out.len()));
-        for (out, (&reward, &value)) in rolled(whole.iter_mut().zip(following.iter().zip(values))) {
-            *out = prefix + discount * value;
-            (prefix, discount) = (prefix + discount * reward, self.decay(discount));
+        let (mut last, mut prefix, mut discount) = (start + out.len() - 1, T::ZERO, T::ONE);
+        for out in rolled(out.iter_mut()) {
+            let value = self.next_values.get(last).copied().debug_unwrap();
+            if let Some(&reward) = self.rewards.get(last + 1) {
+                *out = prefix + discount * value;
+                (last, prefix, discount) =
+                    (last + 1, prefix + discount * reward, self.decay(discount));
+            } else {
+                *out = if self.terminated { prefix } else { prefix + discount * value };
+            }
         }
-        // The other windows all end with the episode.
-        let last = values.last().filter(|_| !self.terminated);
-        rolled(cut_short.iter_mut())
-            .for_each(|out| *out = last.map_or(prefix, |&value| prefix + discount * value));
         let (mut suffix, mut discount) = (T::ZERO, T::ONE);
         for (out, &reward) in
             rolled(out.iter_mut().zip(self.rewards.get(start..).debug_unwrap()).rev())

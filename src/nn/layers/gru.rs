@@ -33,8 +33,8 @@ pub(super) fn step<T: Real>(
         [out, next],
         (&*new, recalled, reset, update, hidden),
         formula!(|[_, _], wx, uh, r, z, h| {
-            let n = tanh(wx + (r * uh).apart());
-            [n + (z * (h - n)).apart(); 2]
+            let n = tanh(wx + r * uh);
+            [n + z * (h - n); 2]
         }),
     );
     Ok(())

@@ -2,7 +2,6 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::opaque::end_block;
 use crate::Real;
 use crate::real::{Float, inline_always};
 
@@ -65,22 +64,18 @@ pub(crate) trait Lanes:
     fn shift_from_exponent(self) -> Self;
 
     inline_always! {
-        /// A function of each lane, on a backend that has no vectors, unless it refuses one.
-        fn try_each(self, _function: impl Fn(Self::Scalar) -> Option<Self::Scalar> + Copy) -> Option<Self> { None }
+        /// A function of each lane of the operands, on a backend that has no vectors, unless it refuses one.
+        fn try_zip<const N: usize>(_operands: [Self; N], _function: impl Fn([Self::Scalar; N]) -> Option<Self::Scalar> + Copy) -> Option<Self> { None }
 
-        /// Keeps a product apart from the sum that takes it. On a Cortex-M4 the two take a cycle each
-        /// if other lanes come between them, and 3 as a `vmla`, which rounds just as they do.
-        fn apart(self) -> Self {
-            if Self::ON_FPU_CHIP && Self::WIDTH >= 4 {
-                end_block();
-            }
-            self
+        /// [`try_zip`](Self::try_zip) for one operand.
+        fn try_each(self, function: impl Fn(Self::Scalar) -> Option<Self::Scalar> + Copy) -> Option<Self> {
+            Self::try_zip([self], #[inline(always)] move |[lane]| function(lane))
         }
 
         /// `self − a·b`, as [`mul_add`](Self::mul_add) rounds it.
         fn sub_product(self, a: Self, b: Self) -> Self {
             // Given a negated factor, the compiler would move the product to the subtraction.
-            if Self::ON_FPU_CHIP { self - (a * b).apart() } else { a.mul_add(-b, self) }
+            if Self::ON_FPU_CHIP { self - a * b } else { a.mul_add(-b, self) }
         }
 
         /// `2^(k/8)`, on a backend that can keep a table in a register. Each lane is `k + 1.5·2ᶠ` times
@@ -93,8 +88,11 @@ pub(crate) trait Lanes:
         /// either that NaN or the other lane's magnitude.
         fn larger_size(self, _other: Self) -> Option<Self> { None }
 
+        /// Whether every lane is a number within `±bound`.
+        fn all_within(self, bound: Self) -> bool { Self::all(self.abs().le(bound)) }
+
         /// Whether no lane is beyond `±bound`, a constant. A NaN may count either way.
-        fn none_beyond(self, bound: Self) -> bool { Self::all(self.abs().le(bound)) }
+        fn none_beyond(self, bound: Self) -> bool { self.all_within(bound) }
 
         /// True only if every lane is finite. It may also be false for lanes too large to multiply.
         fn surely_finite(self) -> bool { Self::all(self.is_finite()) }

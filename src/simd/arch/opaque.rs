@@ -1,5 +1,7 @@
 //! Barriers to the optimiser.
 
+use crate::target::on_arm_fpu;
+
 /// Hides a number from the optimiser, at no cost. It would otherwise work out a pointer to each row
 /// of each tile in advance and spill them all, or turn a short loop into a call.
 #[inline(always)]
@@ -20,7 +22,7 @@ pub(crate) fn opaque(value: usize) -> usize {
 /// at a time, so it cannot join a product before this and a sum after it into a `vmla`.
 #[inline(always)]
 pub(crate) fn end_block() {
-    crate::target::on_arm_fpu!(
+    on_arm_fpu!(
         // SAFETY: neither template has an instruction, so the label is never reached.
         unsafe {
             core::arch::asm!("/* {} */", label {
@@ -35,7 +37,7 @@ pub(crate) fn end_block() {
 #[inline(always)]
 #[allow(unused_variables, reason = "only Arm reads it")]
 pub(crate) fn settle(value: i32) {
-    crate::target::on_arm_fpu!(
+    on_arm_fpu!(
         // SAFETY: the template is only a comment.
         unsafe {
             core::arch::asm!("/* {} */", in(reg) value, options(nomem, nostack, preserves_flags))

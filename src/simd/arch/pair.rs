@@ -2,6 +2,7 @@
 //! whole block share one range check.
 
 use super::lanes::{Lanes, operators};
+use super::opaque::end_block;
 use super::window::Window;
 use crate::real::inline_always;
 
@@ -11,12 +12,31 @@ pub(crate) struct Pair<V>(pub(crate) V, pub(crate) V);
 pub(crate) type Four<V> = Pair<Pair<V>>;
 pub(crate) type Eight<V> = Pair<Four<V>>;
 
+/// The pair of these two results. On a chip, a group of four lanes ends a basic block after each two.
+///
+/// The compiler then cannot join a product and its sum into a `vmla`, which takes 3 cycles on a
+/// Cortex-M4 where the two take 1 each. Nor can it join four lanes into an instruction of Helium,
+/// which would flush subnormals.
+macro_rules! in_turn {
+    ($first:expr, $second:expr) => {{
+        let first = $first;
+        if const { V::ON_FPU_CHIP && V::WIDTH == 2 } {
+            end_block();
+        }
+        let second = $second;
+        if const { V::ON_FPU_CHIP && V::WIDTH == 2 } {
+            end_block();
+        }
+        Pair(first, second)
+    }};
+}
+
 operators! {
     impl<V: Lanes> Pair<V>, |a, b|
-    Pair(a.0 + b.0, a.1 + b.1),
-    Pair(a.0 - b.0, a.1 - b.1),
-    Pair(a.0 * b.0, a.1 * b.1),
-    Pair(a.0 / b.0, a.1 / b.1),
+    in_turn!(a.0 + b.0, a.1 + b.1),
+    in_turn!(a.0 - b.0, a.1 - b.1),
+    in_turn!(a.0 * b.0, a.1 * b.1),
+    in_turn!(a.0 / b.0, a.1 / b.1),
     Pair(-a.0, -a.1),
 }
 
@@ -38,11 +58,6 @@ impl<V: Lanes> Lanes for Pair<V> {
     on_both_halves! {
         sqrt() -> Self;
         abs() -> Self;
-        at_least(floor) -> Self;
-        at_most(ceiling) -> Self;
-        lt(other) -> Self::Mask;
-        le(other) -> Self::Mask;
-        eq(other) -> Self::Mask;
         is_set() -> Self::Mask;
         and_bits(other) -> Self;
         xor_bits(other) -> Self;
@@ -73,12 +88,17 @@ impl<V: Lanes> Lanes for Pair<V> {
         }
 
         fn mul_add(self, factor: Self, addend: Self) -> Self {
-            if Self::ON_FPU_CHIP && Self::WIDTH >= 4 {
-                return addend + (self * factor).apart();
+            if const { Self::ON_FPU_CHIP && Self::WIDTH >= 4 } {
+                return addend + self * factor;
             }
             Pair(self.0.mul_add(factor.0, addend.0), self.1.mul_add(factor.1, addend.1))
         }
 
+        fn at_least(self, other: Self) -> Self { in_turn!(self.0.at_least(other.0), self.1.at_least(other.1)) }
+        fn at_most(self, other: Self) -> Self { in_turn!(self.0.at_most(other.0), self.1.at_most(other.1)) }
+        fn lt(self, other: Self) -> Self::Mask { in_turn!(self.0.lt(other.0), self.1.lt(other.1)) }
+        fn le(self, other: Self) -> Self::Mask { in_turn!(self.0.le(other.0), self.1.le(other.1)) }
+        fn eq(self, other: Self) -> Self::Mask { in_turn!(self.0.eq(other.0), self.1.eq(other.1)) }
         fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask { Pair(V::both(a.0, b.0), V::both(a.1, b.1)) }
         fn all(mask: Self::Mask) -> bool { V::all(V::both(mask.0, mask.1)) }
 
@@ -86,8 +106,10 @@ impl<V: Lanes> Lanes for Pair<V> {
             Pair(V::select(mask.0, then.0, otherwise.0), V::select(mask.1, then.1, otherwise.1))
         }
 
-        fn try_each(self, function: impl Fn(V::Scalar) -> Option<V::Scalar> + Copy) -> Option<Self> {
-            Some(Pair(self.0.try_each(function)?, self.1.try_each(function)?))
+        fn try_zip<const N: usize>(operands: [Self; N], function: impl Fn([V::Scalar; N]) -> Option<V::Scalar> + Copy) -> Option<Self> {
+            let (mut first, mut second) = ([V::zero(); N], [V::zero(); N]);
+            unroll!(i < N => Pair(first[i], second[i]) = operands[i]);
+            Some(Pair(V::try_zip(first, function)?, V::try_zip(second, function)?))
         }
 
         fn two_to_eighths(self) -> Option<(Self, Self)> {
@@ -97,11 +119,19 @@ impl<V: Lanes> Lanes for Pair<V> {
 
         fn larger_size(self, other: Self) -> Option<Self> { Some(Pair(self.0.larger_size(other.0)?, self.1.larger_size(other.1)?)) }
 
+        fn all_within(self, bound: Self) -> bool {
+            // On a chip, a branch for each lane costs less than joining their answers.
+            if const { V::ON_FPU_CHIP } {
+                return self.0.all_within(bound.0) && self.1.all_within(bound.1);
+            }
+            Self::all(self.abs().le(bound))
+        }
+
         fn none_beyond(self, bound: Self) -> bool {
             match self.0.larger_size(self.1) {
                 // One level only: a second could skip a NaN that has already replaced a number.
                 Some(size) => V::all(size.le(bound.0)),
-                None => Self::all(self.abs().le(bound)),
+                None => self.all_within(bound),
             }
         }
 

@@ -57,7 +57,12 @@ impl<T: Real> Lanes for Scalar<T> {
         fn add_bits(self, other: Self) -> Self { Self::from_bits(self.0.to_bits().wrapping_add(other.0.to_bits())) }
         fn shift_to_exponent(self) -> Self { Self::from_bits(self.0.to_bits() << T::FRACTION_BITS) }
         fn shift_from_exponent(self) -> Self { Self::from_bits(self.0.to_bits() >> T::FRACTION_BITS) }
-        fn try_each(self, function: impl Fn(T) -> Option<T> + Copy) -> Option<Self> { function(self.0).map(Self) }
+
+        fn try_zip<const N: usize>(operands: [Self; N], function: impl Fn([T; N]) -> Option<T> + Copy) -> Option<Self> {
+            let mut lanes = [T::ZERO; N];
+            unroll!(i < N => lanes[i] = operands[i].0);
+            function(lanes).map(Self)
+        }
     }
 }
 

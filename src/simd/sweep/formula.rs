@@ -1,6 +1,7 @@
 //! The arithmetic that a driver applies, written once for every kind of lanes.
 
 use crate::simd::arch::lanes::Lanes;
+use crate::simd::arch::portable::Scalar;
 use crate::target::FLASH_IS_DEAR;
 
 /// How much a sweep takes at a time on a backend without vectors.
@@ -37,7 +38,17 @@ pub(crate) fn out_of_line<V: Lanes, const N: usize>(
     fn call<V: Lanes, const N: usize>(operands: [V; N], formula: impl Formula<1, N>) -> V {
         formula.apply([V::zero()], operands)[0]
     }
-    if FLASH_IS_DEAR { call(operands, formula) } else { formula.apply([V::zero()], operands)[0] }
+    // A call takes one lane, which keeps that copy small, and out of the reach of Helium.
+    if const { FLASH_IS_DEAR }
+        && let Some(y) = V::try_zip(
+            operands,
+            #[inline(always)]
+            |lanes| Some(call(lanes.map(Scalar), formula).0),
+        )
+    {
+        return y;
+    }
+    formula.apply([V::zero()], operands)[0]
 }
 
 /// Tells a chip's compiler that a branch is seldom taken, so that the other keeps its registers.

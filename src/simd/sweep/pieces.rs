@@ -13,24 +13,26 @@ pub(crate) struct Piece {
     pub(crate) unit: f32,
 }
 
-/// The value at `x` of pieces of this width, a power of two. The middle piece lies around 0, or the
-/// first does if the function is `EVEN`. It is `None` on vectors, and if a lane is NaN or past the end.
+/// The value at `x` of pieces that are `1 / PER_UNIT` wide. The middle piece lies around 0, or the first
+/// does if the function is `EVEN`. It is `None` on vectors, in `f64`, and if a lane is NaN or past the end.
 #[inline(always)]
-pub(crate) fn look_up<V: Lanes, const N: usize, const EVEN: bool>(
+pub(crate) fn look_up<V: Lanes, const N: usize, const EVEN: bool, const PER_UNIT: u32>(
     pieces: &[Piece; N],
-    width: f64,
     x: V,
 ) -> Option<V> {
+    // This leaves an `i32` room for 31 pieces on each side of 0.
     const FRACTION_BITS: u32 = 26;
-    const { assert!(N % 2 == 1 && (if EVEN { N } else { N / 2 }) < 1 << (31 - FRACTION_BITS)) };
+    const { assert!(if EVEN { N > 0 && N < 32 } else { N % 2 == 1 && N < 64 }) };
+    const { assert!(PER_UNIT.is_power_of_two() && PER_UNIT < 64) };
     let before_zero = if EVEN { 0 } else { N / 2 };
-    if !V::all(x.abs().lt(V::constant(((N - before_zero) as f64 - 0.5) * width))) {
+    let end = ((N - before_zero) as f64 - 0.5) / f64::from(PER_UNIT);
+    if !V::Scalar::IS_F32 || !V::all(x.abs().lt(V::constant(end))) {
         return None;
     }
     // Hiding the address and the offset leaves a shift, a subtraction and an addition to find a piece.
     let around_zero = pieces.as_ptr().wrapping_add(before_zero).map_addr(opaque);
     let positions =
-        if EVEN { x.abs() } else { x } * V::constant((1 << FRACTION_BITS) as f64 / width);
+        if EVEN { x.abs() } else { x } * V::constant((PER_UNIT << FRACTION_BITS).into());
     positions.try_each(
         #[inline(always)]
         |position| {

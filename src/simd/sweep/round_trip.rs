@@ -3,10 +3,11 @@
 use super::formula::Formula;
 use super::operand::Operands;
 use crate::Real;
+use crate::memory::keep_rolled;
 use crate::simd::arch::dispatch::Backend;
 use crate::simd::arch::lanes::{Lanes, add_compensated};
 use crate::simd::arch::opaque::opaque;
-use crate::simd::arch::pair::Four;
+use crate::simd::arch::pair::{Four, Pair};
 use crate::simd::arch::portable::Scalar;
 use crate::simd::arch::register::{Kernel, Vector};
 use crate::simd::arch::window::{Whole, Window, for_each_window};
@@ -128,15 +129,40 @@ impl<T: Real, I: Operands<T, N>, F: Formula<1, N>, const N: usize, const LONG: b
 
             let mut factors = [V::zero(); ROWS];
             unroll!(i < ROWS => factors[i] = V::splat(*y.add(i)));
-            for_each_window!(len, |at, window| {
-                // Summing the group apart rounds `out` once for the group, not once for each row.
-                let mut sum = factors[0] * window.read(rows.add(at));
-                unroll!(i < ROWS => if i > 0 {
-                    sum = factors[i].mul_add(window.read(rows.add(i * len + at)), sum);
-                });
-                window.write(out.add(at), sum + window.read(out.add(at)));
+            let done = if const { V::ON_FPU_CHIP } { len / 4 * 4 } else { 0 };
+            for at in (0..done).step_by(4) {
+                let mut wide = [Four::<V>::zero(); ROWS];
+                unroll!(i < ROWS => wide[i] = Pair(Pair(factors[i], factors[i]), Pair(factors[i], factors[i])));
+                add_multiples(out.add(at), rows.add(at), len, wide, Whole);
+            }
+            for_each_window!(len - done, |at, window| {
+                add_multiples(out.add(done + at), rows.add(done + at), len, factors, window);
+                keep_rolled();
             });
         }
+    }
+}
+
+/// Adds to `out` each of `ROWS` rows, which start `stride` apart, times its factor.
+///
+/// # Safety
+/// The window must end within `out`, and within each row.
+#[inline(always)]
+unsafe fn add_multiples<V: Lanes, const ROWS: usize>(
+    out: *mut V::Scalar,
+    rows: *const V::Scalar,
+    stride: usize,
+    factors: [V; ROWS],
+    window: impl Window<V>,
+) {
+    // SAFETY: the caller vouches for the window.
+    unsafe {
+        // Summing the group apart rounds `out` once for the group, not once for each row.
+        let mut sum = factors[0] * window.read(rows);
+        unroll!(i < ROWS => if i > 0 {
+            sum = factors[i].mul_add(window.read(rows.add(i * stride)), sum);
+        });
+        window.write(out, sum + window.read(out));
     }
 }
 
@@ -152,9 +178,26 @@ unsafe fn add_products<V: Vector, const ROWS: usize>(
     x: *const V::Scalar,
     count: usize,
 ) {
+    // A chip takes four values at a time, in a group that interleaves them.
+    let done = if const { V::ON_FPU_CHIP } { count / 4 * 4 } else { 0 };
+    if done > 0 {
+        let mut wide = [Four::<V>::zero(); ROWS];
+        for at in (0..done).step_by(4) {
+            // SAFETY: four values remain.
+            unsafe {
+                let x = Four::<V>::load(x.add(at));
+                unroll!(i < ROWS => wide[i] = x.mul_add(Lanes::load(rows.add(i * stride + at)), wide[i]));
+            }
+        }
+        unroll!(i < ROWS => {
+            let Pair(a, b) = wide[i].0 + wide[i].1;
+            sums[i] = sums[i] + (a + b);
+        });
+    }
     // SAFETY: each window ends within `count`.
-    for_each_window!(count, |at, window| unsafe {
-        let x: V = window.read(x.add(at));
-        unroll!(i < ROWS => sums[i] = x.mul_add(window.read(rows.add(i * stride + at)), sums[i]));
+    for_each_window!(count - done, |at, window| unsafe {
+        let x: V = window.read(x.add(done + at));
+        unroll!(i < ROWS => sums[i] = x.mul_add(window.read(rows.add(i * stride + done + at)), sums[i]));
+        keep_rolled();
     });
 }

@@ -2,9 +2,9 @@
 
 use super::formula::Formula;
 use super::operand::Operands;
-use crate::Real;
 use crate::simd::arch::portable::Scalar;
 use crate::simd::arch::window::Whole;
+use crate::{Real, memory};
 
 /// `step` turns the carry, which starts at 0, and the two outputs into their new values.
 #[inline(always)]
@@ -20,5 +20,6 @@ pub(crate) fn scan_back<T: Real, const N: usize>(
         let operands = unsafe { operands.read(at, Whole) };
         [carry, Scalar(*first), Scalar(*second)] =
             step.apply([carry, Scalar(*first), Scalar(*second)], operands);
+        memory::keep_rolled();
     }
 }

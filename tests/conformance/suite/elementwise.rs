@@ -5,7 +5,7 @@ use core::hint::black_box;
 
 use policy_kernels::returns::{self, Trajectory, VTrace};
 use policy_kernels::reward::{Terminal, pbrs};
-use policy_kernels::{Error, math, nn, priority, weights};
+use policy_kernels::{Error, layout, math, nn, priority, weights};
 
 use super::{Arena, Number, Verdict, expect, take};
 
@@ -14,13 +14,14 @@ const MOST: usize = 37;
 const NEVER: [bool; MOST] = [false; MOST];
 
 type Kernel<T> = fn(&mut [T], &[T]) -> Result<(), Error>;
+type Closure<'a, T> = &'a dyn Fn(&mut [T], &[T]) -> Result<(), Error>;
 type InPlace<T> = fn(&mut [T]);
 
 /// Calls `check` with `special` at each position of some lengths, among copies of `ordinary`.
 fn at_every_position<T: Number>(
     mut arena: Arena<'_>,
     [special, ordinary]: [T; 2],
-    kernel: &dyn Fn(&mut [T], &[T]) -> Result<(), Error>,
+    kernel: Closure<'_, T>,
     check: &dyn Fn(&[T], usize) -> bool,
 ) -> Verdict {
     let (x, out) = (take::<T>(&mut arena, MOST)?, take::<T>(&mut arena, MOST)?);
@@ -74,7 +75,27 @@ pub(super) fn subnormals<T: Number>(arena: Arena<'_>) -> Verdict {
             },
             0.5,
         ),
+        (
+            |out, x| {
+                returns::vtrace(
+                    out,
+                    &mut [of(0.0); MOST][..x.len()],
+                    &Trajectory { truncated: &[true; MOST][..x.len()], ..steps(x) },
+                    x,
+                    x,
+                    &VTrace::new(of(0.5)),
+                )
+            },
+            0.5,
+        ),
+        (|out, x| layout::unstack_add(&mut [out], x, &[x.len()], 0), 1.0),
         (|out, x| nn::Gaussian::new(x, x)?.sample(out, x), 2.0),
+        (
+            |out, x| {
+                nn::SquashedGaussian::new(x, x, x)?.sample(out, &mut [of(0.0); MOST][..x.len()])
+            },
+            2.0,
+        ),
         (|out, x| nn::Sgd::new(&mut [], nn::SgdConfig::new(of(0.5)))?.step(out, x), -0.5),
     ];
     let tiny = if size_of::<T>() == 4 {
@@ -88,7 +109,12 @@ pub(super) fn subnormals<T: Number>(arena: Arena<'_>) -> Verdict {
         let check = |out: &[T], at: usize| same_bits(out[at], expected);
         at_every_position(arena, [T::from_f64(tiny), T::zero()], &kernel, &check)?;
     }
-    Ok(())
+    // A loss divides its gradient by the length.
+    let loss =
+        |out: &mut [T], x: &[T]| nn::huber(out, x, &[of(0.0); MOST][..x.len()], of(1.0)).map(drop);
+    at_every_position(arena, [T::from_f64(tiny), T::zero()], &loss, &|out, at| {
+        !same_bits(out[at], T::zero())
+    })
 }
 
 fn steps<T>(x: &[T]) -> Trajectory<'_, T> {

@@ -143,7 +143,8 @@ fn keeps_nan<T: Number>() -> Verdict {
     let (ones, mut out) = ([T::one(); 9], [T::zero(); 9]);
     for nan in [f64::NAN, -f64::NAN].map(T::from_f64) {
         Dense::new(&ones, &ones)?.forward(&mut out, &[nan], Activation::Relu)?;
-        expect(out.iter().all(|&value| value.into().is_nan()))?;
+        // One at a time, since LLVM compiles `is_nan` wrongly when it vectorises it for Helium.
+        expect(out.iter().all(|&value| core::hint::black_box(value).into().is_nan()))?;
         Dense::new(&ones, &ones[..1])?.delta_below(
             &mut out,
             &ones[..1],

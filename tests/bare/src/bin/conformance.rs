@@ -9,7 +9,7 @@ mod suite;
 use core::fmt::Write;
 
 /// The Cortex-M0 has 16 KB in all, which is too little for SAC, TD3 and PPO in `f64`.
-const IS_SMALL: bool = cfg!(all(target_arch = "arm", target_abi = "eabi"));
+const IS_SMALL: bool = cfg!(all(target_arch = "arm", not(target_has_atomic = "32")));
 const MAY_SKIP: u32 = if IS_SMALL && cfg!(feature = "only-f64") { 3 } else { 0 };
 
 /// The checks of files need less, and more of the stack.
@@ -19,6 +19,8 @@ const ARENA_LEN: usize = match (IS_SMALL, cfg!(feature = "only-files")) {
     (false, _) => 6_144,
 };
 
+// Not inlined, so that it saves no FPU register before the FPU is on.
+#[inline(never)]
 fn passes() -> bool {
     // On the stack, so that an overflow faults, and cannot silently overwrite it.
     let mut arena = [0; ARENA_LEN];
@@ -38,6 +40,7 @@ fn passes() -> bool {
         && failed == 0
         && skipped == MAY_SKIP
         && (backend == "simd128") == cfg!(feature = "expect-simd128")
+        && (backend == "fpu") == cfg!(any(target_abi = "eabihf", feature = "expect-fpu"))
 }
 
 struct Console;
@@ -66,6 +69,12 @@ mod host {
     #[cfg_attr(target_arch = "arm", cortex_m_rt::entry)]
     #[cfg_attr(target_arch = "riscv32", riscv_rt::entry)]
     fn main() -> ! {
+        // Under the soft-float ABI, the runtime leaves a Cortex-M4's FPU off.
+        #[cfg(all(target_abi = "eabi", target_has_atomic = "32"))]
+        // SAFETY: this is the address of CPACR, and these bits only give access to the FPU.
+        unsafe {
+            core::arch::asm!("str {}, [{}]", "dsb", "isb", in(reg) 0xf << 20, in(reg) 0xe000_ed88_u32);
+        }
         semihosting::process::exit(i32::from(!super::passes()))
     }
 }
