@@ -47,6 +47,8 @@ pub enum Error {
     NotConverged { passes: u32, residual: Number },
     /// A solver was asked for a solution that it does not hold.
     NoSolution,
+    /// A quantised policy's actions are off by this share of their size.
+    Inaccurate { error: Number, tolerance: Number },
 }
 
 impl fmt::Display for Error {
@@ -98,6 +100,11 @@ impl fmt::Display for Error {
                 write!(f, "not converged: the residual is {residual} after {passes} passes")
             }
             Self::NoSolution => f.write_str("the solver holds no solution"),
+            Self::Inaccurate { error, tolerance } => write!(
+                f,
+                "quantised, the actions are off by {error} of their size, and the tolerance is \
+                 {tolerance}; use 16 bits, or observations that cover more"
+            ),
         }
     }
 }

@@ -33,6 +33,8 @@ mod target;
 
 mod simd;
 
+#[cfg(feature = "integer")]
+mod integer;
 pub mod layout;
 pub mod linalg;
 pub mod math;

@@ -125,3 +125,15 @@ macro_rules! inline_except_in_wasm {
     };
 }
 pub(crate) use inline_except_in_wasm;
+
+/// Always inlines a function, except on a microcontroller: there a loop needs all the registers.
+#[cfg(feature = "integer")]
+macro_rules! inline_except_on_microcontrollers {
+    ($function:item) => {
+        #[cfg_attr(all(target_os = "none", target_pointer_width = "32"), inline(never))]
+        #[cfg_attr(not(all(target_os = "none", target_pointer_width = "32")), inline(always))]
+        $function
+    };
+}
+#[cfg(feature = "integer")]
+pub(crate) use inline_except_on_microcontrollers;

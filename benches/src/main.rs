@@ -7,6 +7,7 @@
 mod data;
 mod harness;
 mod host;
+mod integer;
 mod layout;
 mod learners;
 mod limits;
@@ -32,6 +33,7 @@ fn main() {
     let mut bench = Bench::new(host::arguments());
     run_all::<f32>(&mut bench);
     run_all::<f64>(&mut bench);
+    integer::run(&mut bench);
     #[cfg(feature = "rayon")]
     threads::run(&mut bench);
     bench.summarize();

@@ -11,6 +11,8 @@ pub mod safetensors;
 pub mod sb3;
 mod state_dict;
 
+#[cfg(feature = "integer")]
+pub use policy_file::IntegerFile;
 pub use policy_file::PolicyFile;
 pub use safetensors::{Cause, Document, Error};
 pub use state_dict::Sequential;

@@ -21,9 +21,17 @@
 
 mod bounds;
 mod head;
+#[cfg(feature = "integer")]
+mod integer;
+#[cfg(feature = "integer")]
+mod quantize;
 
 pub use bounds::Bounds;
 pub use head::{Continuous, Discrete, Head};
+#[cfg(feature = "integer")]
+pub use integer::{FixedPoint, IntegerPolicy};
+#[cfg(feature = "integer")]
+pub use quantize::{Accuracy, Quantization};
 
 use crate::error::{Domain, check_len, require};
 use crate::memory::{self, DebugUnwrap, rolled};
@@ -42,6 +50,9 @@ pub struct Policy<'a, T, Actions = Head<'a, T>> {
     scaling: Option<Scaling<'a, T>>,
     mean_limit: Option<T>,
     rescale: Option<[&'a [T]; 2]>,
+    /// If this is there, it does all of the acting.
+    #[cfg(feature = "integer")]
+    integer: Option<IntegerPolicy<'a>>,
 }
 
 impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
@@ -76,7 +87,17 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         scaling: Option<Scaling<'a, T>>,
     ) -> Self {
         debug_assert_eq!(weights.len(), needs.parameters);
-        Self { network, needs, weights, actions, scaling, mean_limit: None, rescale: None }
+        Self {
+            network,
+            needs,
+            weights,
+            actions,
+            scaling,
+            mean_limit: None,
+            rescale: None,
+            #[cfg(feature = "integer")]
+            integer: None,
+        }
     }
 
     /// Clamps each output to `±limit` before the head sees it, as SB3's SAC does with gSDE.
@@ -104,7 +125,8 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         self.network
     }
 
-    /// The actor's parameters. They are not the whole policy: a policy file holds that.
+    /// The actor's parameters. They are not the whole policy: a policy file holds that. A quantised
+    /// policy has none of this type.
     #[must_use]
     pub fn weights(&self) -> &'a [T] {
         self.weights
@@ -139,6 +161,14 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         self.rescale
     }
 
+    /// The integer form of a [quantised](Self::quantize) policy. Its scaling and its continuous head are
+    /// part of that form, so the methods above no longer show them.
+    #[cfg(feature = "integer")]
+    #[must_use]
+    pub fn integer(&self) -> Option<&IntegerPolicy<'a>> {
+        self.integer.as_ref()
+    }
+
     /// The number of values in an observation.
     #[must_use]
     pub fn observation_len(&self) -> usize {
@@ -148,24 +178,38 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// The number of values in an action. A discrete action is one.
     #[must_use]
     pub fn action_len(&self) -> usize {
+        #[cfg(feature = "integer")]
+        if let Some(integer) = &self.integer {
+            return integer.action_len();
+        }
         self.head().action_len(self.network.outputs)
     }
 
     /// The length of the recurrent state, which is 0 for most policies.
     #[must_use]
     pub fn state_len(&self) -> usize {
+        #[cfg(feature = "integer")]
+        if let Some(integer) = &self.integer {
+            return integer.state_len();
+        }
         self.needs.state
     }
 
     /// The scratch memory that acting needs.
     #[must_use]
     pub fn scratch_len(&self) -> usize {
+        #[cfg(feature = "integer")]
+        if let Some(integer) = &self.integer {
+            return integer.real_scratch_len();
+        }
         self.needs.scratch_len()
     }
 
     /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
+    /// A quantised policy gives only actions.
     #[inline]
     pub fn outputs<'s>(&self, observation: &[T], scratch: &'s mut [T]) -> Result<&'s [T], Error> {
+        self.check_real()?;
         self.check_stateless()?;
         self.run(observation, &mut [], scratch)
     }
@@ -180,6 +224,10 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         state: &mut [T],
         scratch: &mut [T],
     ) -> Result<(), Error> {
+        #[cfg(feature = "integer")]
+        if let Some(integer) = &self.integer {
+            return integer.act_on_reals(action, observation, state, scratch);
+        }
         check_len("action", action, self.action_len())?;
         self.run(observation, state, scratch).map(|outputs| self.decide(action, outputs))
     }
@@ -221,13 +269,26 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         })
     }
 
+    /// Refuses a quantised policy.
+    #[inline]
+    pub(crate) fn check_real(&self) -> Result<(), Error> {
+        #[cfg(feature = "integer")]
+        require(
+            self.integer.is_none(),
+            "policy",
+            "it is quantised; use the one that it was made from",
+        )?;
+        Ok(())
+    }
+
     fn check_continuous(&self) -> Result<(), Error> {
+        self.check_real()?;
         require(!matches!(self.head(), Head::Discrete), "head", "a discrete action is not scaled")
     }
 
     #[inline]
     fn check_stateless(&self) -> Result<(), Error> {
-        require(self.needs.state == 0, "state", "this policy is recurrent; call act_with_state")
+        require(self.state_len() == 0, "state", "this policy is recurrent; call act_with_state")
     }
 
     #[inline]
@@ -251,6 +312,23 @@ impl<'a, T: Real> Policy<'a, T, Continuous<'a, T>> {
 }
 
 impl<'a, T: Real> Policy<'a, T, Head<'a, T>> {
+    /// `network` only describes the layers that `integer` was made from.
+    #[cfg(feature = "integer")]
+    pub(crate) fn of_integers(network: Network<'a>, integer: IntegerPolicy<'a>) -> Self {
+        let actions = if integer.ending().1 > 0 { Head::Discrete } else { Head::Plain };
+        let (needs, integer) = (network.acting(), Some(integer));
+        Self {
+            network,
+            needs,
+            weights: &[],
+            actions,
+            scaling: None,
+            mean_limit: None,
+            rescale: None,
+            integer,
+        }
+    }
+
     /// Writes the deterministic action of a policy that is not recurrent. A discrete action is written
     /// as a number.
     #[inline]

@@ -25,6 +25,8 @@ mod arch;
 mod copy;
 #[cfg(test)]
 pub(crate) mod guarded;
+#[cfg(feature = "integer")]
+mod integer;
 mod product;
 mod sweep;
 
@@ -39,6 +41,11 @@ pub(crate) use arch::square_root::sqrt;
 pub(crate) use arch::threads::for_row_groups;
 pub(crate) use copy::runs::{Runs, copy_runs, keep_rows};
 pub(crate) use copy::transpose::transpose;
+#[cfg(feature = "integer")]
+pub(crate) use integer::{
+    Block, IntegerKernel, Integers, Run, Tile, ZERO_OF_LOW_BYTE, halves, halves_mut,
+    rescale_by_hand, run_integer, words_mut,
+};
 pub(crate) use product::{Finish, Form, Matrix, add_product, multiply, multiply_row};
 pub(crate) use sweep::fold::{
     check_moderate, dot, largest, largest_on, max_on, sum, sum_and_map, sum_and_map_on,

@@ -24,6 +24,8 @@ mod backends;
 mod double_double;
 mod elementwise;
 mod gradients;
+#[cfg(feature = "integer")]
+mod integer;
 mod layout;
 mod linalg;
 mod losses;

@@ -14,6 +14,8 @@ use policy_kernels::safetensors::{Document, Error};
 use safetensors::SafeTensors;
 use safetensors::tensor::TensorView;
 
+use crate::support::forged;
+
 fn read(name: &str) -> &'static [u8] {
     std::fs::read(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap().leak()
 }
@@ -27,15 +29,6 @@ fn bytes_of<T: Real>(document: &(impl Document<T> + ?Sized)) -> Vec<u8> {
 /// A file's tensors by name, as the reference crate reads them.
 fn tensors(bytes: &[u8]) -> std::collections::BTreeMap<String, TensorView<'_>> {
     SafeTensors::deserialize(bytes).unwrap().tensors().into_iter().collect()
-}
-
-/// Replaces some bytes, and mends the checksum, as only a faulty writer would.
-fn forged(bytes: &[u8], at: usize, with: &[u8]) -> Vec<u8> {
-    let mut body = bytes[..bytes.len() - 4].to_vec();
-    body[at..][..with.len()].copy_from_slice(with);
-    let step = |crc: u32, _| (crc >> 1) ^ if crc & 1 == 1 { 0xedb8_8320 } else { 0 };
-    let crc = !body.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step));
-    [body, crc.to_le_bytes().into()].concat()
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 #![no_main]
 
 use policy_kernels::Real;
-use policy_kernels::formats::{PolicyFile, onnx};
+use policy_kernels::formats::{IntegerFile, PolicyFile, onnx};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for bytes in [Some(bytes.to_vec()), sealed(bytes)].into_iter().flatten() {
@@ -11,6 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let aligned = &bytemuck::cast_slice(&words)[..bytes.len()];
         run::<f32>(aligned);
         run::<f64>(aligned);
+        run_integers(aligned);
     }
 });
 
@@ -38,4 +39,22 @@ fn run<T: Real + Into<f64>>(bytes: &[u8]) {
         assert!(action.iter().chain(&state).all(|&value| value.into().is_finite()));
     }
     let _ = (onnx::policy_file(policy), onnx::export(policy));
+}
+
+/// An overflow panics in a fuzzing build. The observations and the state are the file's own bytes, and extremes.
+fn run_integers(bytes: &[u8]) {
+    let Ok(file) = IntegerFile::open(bytes) else { return };
+    let _ = file.self_test(&mut vec![0; file.self_test_len()]);
+    let policy = file.policy();
+    let words = bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word));
+    let mut values = words.flat_map(|word| [word, i32::MIN, !word, i32::MAX, word >> 12]).cycle();
+    let mut state: Vec<_> =
+        values.by_ref().take(policy.state_len()).map(|value| (value >> 16) as i16).collect();
+    let (mut action, mut scratch) = (vec![0; policy.action_len()], vec![0; policy.scratch_len()]);
+    for _ in 0..5 {
+        let observation: Vec<_> = values.by_ref().take(policy.observation_len()).collect();
+        policy.act_with_state(&mut action, &observation, &mut state, &mut scratch).unwrap();
+        let mut formats = action.iter().zip(policy.action_formats());
+        assert!(formats.all(|(value, format)| (format.low..=format.high).contains(value)));
+    }
 }

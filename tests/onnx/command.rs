@@ -17,7 +17,7 @@ fn start(words: &str, paths: &[&Path]) -> Child {
 }
 
 /// What it printed if it succeeded, or else its error.
-fn run(words: &str, paths: &[&Path], input: &str) -> Result<String, String> {
+pub fn run(words: &str, paths: &[&Path], input: &str) -> Result<String, String> {
     let mut child = start(words, paths);
     // It may fail before it reads.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
@@ -29,7 +29,7 @@ fn run(words: &str, paths: &[&Path], input: &str) -> Result<String, String> {
     }
 }
 
-fn converted(name: &str, test: &str) -> PathBuf {
+pub fn converted(name: &str, test: &str) -> PathBuf {
     let path = folder(test).join("policy.safetensors");
     run("convert", &[&model(name), &path], "").unwrap();
     path

@@ -6,5 +6,7 @@
 #[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
 mod command;
 mod conversions;
+#[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
+mod quantize;
 mod refusals;
 mod support;

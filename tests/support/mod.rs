@@ -106,3 +106,12 @@ macro_rules! in_both_precisions {
         }
     )+};
 }
+
+/// Replaces some bytes, and mends the checksum, as only a faulty writer would.
+pub fn forged(bytes: &[u8], at: usize, with: &[u8]) -> Vec<u8> {
+    let mut body = bytes[..bytes.len() - 4].to_vec();
+    body[at..][..with.len()].copy_from_slice(with);
+    let step = |crc: u32, _| (crc >> 1) ^ if crc & 1 == 1 { 0xedb8_8320 } else { 0 };
+    let crc = !body.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step));
+    [body, crc.to_le_bytes().into()].concat()
+}

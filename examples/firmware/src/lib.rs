@@ -2,6 +2,9 @@
 
 #![no_std]
 
+#[cfg(feature = "integer")]
+pub mod integer;
+
 use core::arch::asm;
 use core::fmt::Display;
 use core::hint::black_box;

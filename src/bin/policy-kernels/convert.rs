@@ -40,7 +40,7 @@ pub fn run(parser: lexopt::Parser) -> Outcome {
         _ => settings.take(name, parser),
     })?;
     let Some([from, to]) = paths else { return Ok(()) };
-    if from.canonicalize().is_ok_and(|from| to.canonicalize().is_ok_and(|to| from == to)) {
+    if files::are_same(&from, &to) {
         return Err(in_file(&to, "this is the file to convert; write to another").into());
     }
 

@@ -18,6 +18,10 @@ pub fn in_file(path: &Path, error: impl Display) -> String {
     format!("{}: {error}", path.display())
 }
 
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 /// A file's bytes, aligned so that a policy can run in place.
 pub struct Contents<'a> {
     path: &'a Path,

@@ -31,6 +31,7 @@ fn describe<T: Real + Display + Into<f64>>(file: &PolicyFile<'_, T>) -> Outcome 
     let is_unclipped =
         |[.., low, high]: [T; 4]| low.into().is_infinite() && high.into().is_infinite();
     let scaling = match policy.scaling() {
+        None if policy.integer().is_some() => "quantised",
         None => "not scaled",
         Some(scaling) if scaling.columns().all(is_unclipped) => "scaled",
         Some(_) => "scaled and clipped",
@@ -44,7 +45,25 @@ fn describe<T: Real + Display + Into<f64>>(file: &PolicyFile<'_, T>) -> Outcome 
         width = outputs;
     }
     writeln!(out, "action       {}", head(policy))?;
-    writeln!(out, "parameters   {} of f{}", policy.weights().len(), 8 * size_of::<T>())?;
+    if let Some(integer) = policy.integer() {
+        let bits = brief(&integer.weight_bits().filter(|&bits| bits > 0).collect::<Vec<_>>());
+        writeln!(
+            out,
+            "parameters   {}, with weights of {bits} bits",
+            policy.network().parameter_len()
+        )?;
+        let seen: Vec<_> =
+            integer.observation_formats().map(|format| format.fraction_bits).collect();
+        let done: Vec<_> = integer.action_formats().map(|format| format.fraction_bits).collect();
+        writeln!(
+            out,
+            "fixed point  {} fraction bits in an observation, {} in an action",
+            brief(&seen),
+            brief(&done)
+        )?;
+    } else {
+        writeln!(out, "parameters   {} of f{}", policy.weights().len(), 8 * size_of::<T>())?;
+    }
     writeln!(out, "flash        {} bytes", file.byte_len())?;
     let ends = policy.observation_len() + policy.action_len();
     let lens = [policy.scratch_len(), policy.state_len(), ends];
@@ -79,7 +98,14 @@ fn head<T: Real + Display>(policy: &Policy<'_, T>) -> String {
     let mut steps = vec![policy.action_len().to_string()];
     steps.extend(policy.mean_limit().map(|limit| format!("clamped at {limit}")));
     match policy.head() {
-        Head::Plain => steps.push("not clipped".into()),
+        Head::Plain => steps.push(policy.integer().map_or("not clipped".into(), |integer| {
+            let real = |fixed: i32, bits: i32| (f64::from(fixed) / 2_f64.powi(bits)) as f32;
+            let ends = integer.action_formats().map(|format| {
+                (real(format.low, format.fraction_bits), real(format.high, format.fraction_bits))
+            });
+            let (low, high): (Vec<_>, Vec<_>) = ends.unzip();
+            format!("between {} and {}", brief(&low), brief(&high))
+        })),
         Head::Discrete => {
             steps.push(format!("the index of the best of {}", policy.network().outputs))
         }
@@ -95,7 +121,7 @@ fn head<T: Real + Display>(policy: &Policy<'_, T>) -> String {
 }
 
 /// One number if all are the same, or else the list.
-fn brief<T: Real + Display>(values: &[T]) -> String {
+fn brief<T: PartialEq + Display>(values: &[T]) -> String {
     match values {
         [first, rest @ ..] if rest.iter().all(|value| value == first) => first.to_string(),
         _ => format!("[{}]", values.iter().map(T::to_string).collect::<Vec<_>>().join(" ")),

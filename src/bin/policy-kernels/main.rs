@@ -1,4 +1,4 @@
-//! The `policy-kernels` command: converts, inspects and runs policies.
+//! The `policy-kernels` command: converts, quantises, inspects and runs policies.
 
 mod act;
 mod arguments;
@@ -6,6 +6,7 @@ mod convert;
 mod files;
 mod inspect;
 mod numbers;
+mod quantize;
 mod state_dict;
 
 use std::io::{self, Write};
@@ -16,9 +17,11 @@ use lexopt::prelude::*;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
-Converts, inspects and runs reinforcement-learning policies.
+Converts, quantises, inspects and runs reinforcement-learning policies.
 
 usage: policy-kernels convert FROM TO    ONNX or an SB3 state dict to a policy file, or back to ONNX
+       policy-kernels quantize FROM TO --calibrate OBSERVATIONS
+                                         a policy file to one with 8-bit or 16-bit weights
        policy-kernels inspect FILE       print a policy's layers, flash and RAM
        policy-kernels act FILE           read an observation a line, and print an action a line
 
@@ -41,6 +44,7 @@ fn run() -> Outcome {
     match parser.next()? {
         Some(Value(command)) => match &*command.string()? {
             "convert" => convert::run(parser),
+            "quantize" => quantize::run(parser),
             "inspect" => inspect::run(parser),
             "act" => act::run(parser),
             "help" => Ok(writeln!(io::stdout(), "{HELP}")?),

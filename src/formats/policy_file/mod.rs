@@ -1,9 +1,13 @@
 //! One file that holds a whole policy, and runs in place.
 
+#[cfg(feature = "integer")]
+mod integer;
 mod table;
 mod write;
 
-use table::{DISCRETE, FIXED_WORDS, MAGIC, PLAIN, SQUASHED, Table, VERSION};
+#[cfg(feature = "integer")]
+pub use integer::IntegerFile;
+use table::{DISCRETE, FIXED_WORDS, INTEGER_VERSION, MAGIC, PLAIN, SQUASHED, Table, VERSION};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
@@ -48,18 +52,20 @@ pub struct PolicyFile<'a, T> {
     observations: &'a [T],
     actions: &'a [T],
     byte_len: usize,
+    #[cfg(feature = "integer")]
+    integer: Option<IntegerFile<'a>>,
 }
 
 impl<'a, T: Real> PolicyFile<'a, T> {
     /// Checks a file, and borrows its numbers where they lie. `bytes` must be aligned as `T` is, and may
-    /// go on past the file's end, as a flash partition does.
+    /// go on past the file's end, as a flash partition does. A quantised file opens as either type.
     pub fn open(bytes: &'a [u8]) -> Result<Self, Error> {
         Self::read(bytes).map_err(Error::from)
     }
 
     fn read(bytes: &'a [u8]) -> Result<Self, Cause> {
         let (table, data, byte_len) = find_table(bytes)?;
-        if table.number_bytes as usize != size_of::<T>() {
+        if table.version == VERSION && table.number_bytes as usize != size_of::<T>() {
             return Err(Cause::Precision(if T::IS_F32 { Dtype::F64 } else { Dtype::F32 }));
         }
         if table.layers as usize > MAX_LAYERS {
@@ -71,6 +77,9 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let records = records.get(..table.layers as usize).debug_unwrap();
         let network = Network::from_records(table.observations as usize, records);
         let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
+        if table.version == INTEGER_VERSION {
+            return Self::read_integers(&table, data, byte_len, network);
+        }
         let lens = table.lens(network.parameter_len());
         if table.data_len(&lens) != data.len() + 4 {
             return Err(Cause::BadOffsets);
@@ -119,7 +128,31 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         if policy.action_len() != table.actions as usize || table.examples == 0 {
             return Err(Cause::BadOffsets);
         }
-        Ok(Self { policy, observations, actions, byte_len })
+        Ok(Self {
+            policy,
+            observations,
+            actions,
+            byte_len,
+            #[cfg(feature = "integer")]
+            integer: None,
+        })
+    }
+
+    #[cfg(feature = "integer")]
+    fn read_integers(
+        table: &Table,
+        data: &'a [u8],
+        byte_len: usize,
+        network: Network<'a>,
+    ) -> Result<Self, Cause> {
+        let file = IntegerFile::read(table, data, byte_len)?;
+        let policy = Policy::of_integers(network, *file.policy());
+        Ok(Self { policy, observations: &[], actions: &[], byte_len, integer: Some(file) })
+    }
+
+    #[cfg(not(feature = "integer"))]
+    fn read_integers(_: &Table, _: &[u8], _: usize, _: Network<'_>) -> Result<Self, Cause> {
+        Err(Cause::Unsupported("this build lacks the `integer` feature"))
     }
 
     /// The policy, which borrows the file's bytes.
@@ -148,6 +181,10 @@ impl<'a, T: Real> PolicyFile<'a, T> {
     }
 
     fn compare(&self, memory: &mut [T]) -> Result<(), Cause> {
+        #[cfg(feature = "integer")]
+        if let Some(file) = &self.integer {
+            return file.compare(crate::simd::words_mut(memory));
+        }
         let policy = &self.policy;
         let lens = [policy.action_len(), policy.state_len(), policy.scratch_len()];
         let [action, state, scratch] = memory::split("memory", memory, lens)?;
@@ -195,7 +232,7 @@ fn find_table(bytes: &[u8]) -> Result<(Table, &[u8], usize), Cause> {
     let file =
         bytes.get(..start.saturating_add(data_len as usize)).ok_or(truncated(data_len.into()))?;
     let body = safetensors::unseal(file)?;
-    if version != VERSION {
+    if version != VERSION && version != INTEGER_VERSION {
         return Err(Cause::Version);
     }
     Ok((Table::from_words(words), body.get(start..).ok_or(Cause::BadOffsets)?, file.len()))

@@ -5,6 +5,8 @@ use crate::memory::{self, area};
 
 pub(super) const MAGIC: u32 = u32::from_le_bytes(*b"PKPF");
 pub(super) const VERSION: u32 = 1;
+/// Only an integer policy has this version, so that older releases still read all others.
+pub(super) const INTEGER_VERSION: u32 = 2;
 /// The data and the weights start at a multiple of this many bytes, which is a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 /// The words before the layers, which have five each.
@@ -19,9 +21,10 @@ pub(super) const HAS_SCALING: u32 = 1;
 pub(super) const HAS_MEAN_LIMIT: u32 = 2;
 pub(super) const HAS_RESCALE: u32 = 4;
 
-/// The words after the magic number, the data's length and the version, which no version moves.
+/// The words after the magic number and the data's length. No version moves those, or its own word.
 #[derive(Clone, Copy)]
 pub(super) struct Table {
+    pub(super) version: u32,
     /// 4 or 8.
     pub(super) number_bytes: u32,
     pub(super) observations: u32,
@@ -50,16 +53,18 @@ pub(super) const NAMES: [&str; 12] = [
 
 impl Table {
     pub(super) fn from_words(words: [u32; FIXED_WORDS]) -> Self {
-        let [_, _, _, number_bytes, observations, actions, layers, head, flags, examples] = words;
-        Self { number_bytes, observations, actions, layers, head, flags, examples }
+        let [_, _, version, number_bytes, observations, actions, layers, head, flags, examples] =
+            words;
+        Self { version, number_bytes, observations, actions, layers, head, flags, examples }
     }
 
     pub(super) fn to_words(self, data_len: u32) -> [u32; FIXED_WORDS] {
-        let Self { number_bytes, observations, actions, layers, head, flags, examples } = self;
+        let Self { version, number_bytes, observations, actions, layers, head, flags, examples } =
+            self;
         [
             MAGIC,
             data_len,
-            VERSION,
+            version,
             number_bytes,
             observations,
             actions,

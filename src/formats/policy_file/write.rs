@@ -33,11 +33,20 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             return Err(Cause::Unsupported("more than 32 layers").into());
         }
         let table = self.table();
-        let data_len = u32::try_from(table.data_len(&table.lens(self.weights().len())));
+        let parameters = self.weights().len() + self.integers().len();
+        let data_len = u32::try_from(table.data_len(&table.lens(parameters)));
         let data_len = data_len.map_err(|_| Cause::Unsupported("a policy of over 4 GiB"))?;
         Domain::Finite.check_all("weights", self.weights())?;
         let Extras { mean, deviation, low, high, observations, actions, state, scratch } =
             self.extras().carve(memory)?;
+        #[cfg(feature = "integer")]
+        if let Some(policy) = self.integer() {
+            let [observations, actions, state, scratch] =
+                [observations, actions, state, scratch].map(crate::simd::words_mut);
+            super::integer::record(policy, [observations, actions, state, scratch], spread())?;
+            let integers = [policy.words(), observations, actions];
+            return Ok(Written { table, data_len, network, tensors: [&[]; 12], integers });
+        }
 
         for (channel, column) in
             self.scaling().iter().flat_map(|scaling| scaling.columns()).enumerate()
@@ -75,7 +84,16 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             actions,
         ];
         debug_assert_eq!(tensors.map(<[T]>::len), table.lens(weights.len()));
-        Ok(Written { table, data_len, network, tensors })
+        Ok(Written { table, data_len, network, tensors, integers: [&[]; 3] })
+    }
+
+    /// The words of a quantised policy.
+    fn integers(&self) -> &'a [i32] {
+        #[cfg(feature = "integer")]
+        if let Some(policy) = self.integer() {
+            return policy.words();
+        }
+        &[]
     }
 
     fn extras(&self) -> Extras<usize> {
@@ -94,8 +112,10 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
     fn table(&self) -> Table {
         let flag = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
+        let is_real = self.integers().is_empty();
         Table {
-            number_bytes: size_of::<T>() as u32,
+            version: if is_real { table::VERSION } else { table::INTEGER_VERSION },
+            number_bytes: if is_real { size_of::<T>() as u32 } else { 4 },
             observations: self.observation_len().try_into().unwrap_or(u32::MAX),
             actions: self.action_len().try_into().unwrap_or(u32::MAX),
             layers: self.network().depth() as u32,
@@ -113,14 +133,21 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     }
 }
 
-/// Fills rows of observations with values within a deviation of each mean, or within ±1 with no
-/// scaling. Steps of the golden ratio spread them evenly, and the same on every target.
+/// Numbers that steps of the golden ratio spread evenly, and the same on every target.
+fn spread() -> impl FnMut() -> u16 {
+    let mut phase = 0_u16;
+    move || {
+        phase = phase.wrapping_add(40_503);
+        phase
+    }
+}
+
+/// Fills rows of observations with values within a deviation of each mean, or within ±1 with no scaling.
 fn make_up<T: Real>(observations: &mut [T], mean: &[T], deviation: &[T]) {
     let mut channels = mean.iter().zip(deviation).cycle();
-    let mut phase = 0_u16;
+    let mut phase = spread();
     for value in observations {
-        phase = phase.wrapping_add(40_503);
-        let unit = T::from_count(phase.into()) * T::of(2.0 / 65_536.0) - T::ONE;
+        let unit = T::from_count(phase().into()) * T::of(2.0 / 65_536.0) - T::ONE;
         *value = channels.next().map_or(unit, |(&mean, &deviation)| {
             let value = mean + unit * deviation.abs().at_most(T::MODERATE);
             value.at_least(-T::MODERATE).at_most(T::MODERATE)
@@ -133,6 +160,8 @@ struct Written<'a, T> {
     data_len: u32,
     network: crate::nn::Network<'a>,
     tensors: [&'a [T]; 12],
+    /// A quantised policy and its examples, in place of those tensors.
+    integers: [&'a [i32]; 3],
 }
 
 impl<T: Real> Document<T> for Written<'_, T> {
@@ -142,13 +171,19 @@ impl<T: Real> Document<T> for Written<'_, T> {
         let table = self.table.to_words(self.data_len).into_iter().chain(layers);
         words.iter_mut().zip(table).for_each(|(cell, word)| *cell = word);
         visit(&Record::words("table", words.get(..self.table.byte_len() / 4).debug_unwrap())?)?;
+        #[cfg(feature = "integer")]
+        if let [[_, ..], ..] = self.integers {
+            let mut tensors = ["integers", NAMES[10], NAMES[11]].into_iter().zip(self.integers);
+            return tensors.try_for_each(|(name, values)| visit(&Record::signed(name, values)?));
+        }
         let mut tensors =
             NAMES.into_iter().zip(self.tensors).filter(|(_, values)| !values.is_empty());
         tensors.try_for_each(|(name, values)| visit(&Record::new(name, &[values.len()], values)?))
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
-        [("format", "policy-kernels policy"), ("version", "1")].into_iter()
+        let version = if self.integers[0].is_empty() { "1" } else { "2" };
+        [("format", "policy-kernels policy"), ("version", version)].into_iter()
     }
 
     fn is_sealed(&self) -> bool {

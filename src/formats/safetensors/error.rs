@@ -54,6 +54,10 @@ pub enum Cause {
     NotAPolicy,
     /// The policy's numbers are of this type, and so cannot run in place as the other.
     Precision(Dtype),
+    /// The policy's numbers are not integers.
+    NotQuantized,
+    /// The integer policy is incomplete, or a number in it could overflow.
+    BadIntegers,
     /// The policy's numbers are not aligned in memory.
     Misaligned,
     /// The policy does not give the action that was recorded for this step.
@@ -180,6 +184,10 @@ impl fmt::Display for Error {
                 "this is not a policy file; `policy-kernels convert` makes one from a state dict",
             ),
             Cause::Precision(found) => write!(f, "the policy is in {found:?}; open it as that"),
+            Cause::NotQuantized => {
+                f.write_str("the policy is in floating point; `policy-kernels quantize` makes it integer")
+            }
+            Cause::BadIntegers => f.write_str("the integer policy is incomplete, or could overflow"),
             Cause::Misaligned => f.write_str(
                 "the policy is not aligned in memory; use include_policy!, or a multiple of 8 bytes",
             ),

@@ -24,6 +24,8 @@ enum Values<'a, T> {
     Reals(&'a [T]),
     Integers(&'a [u64]),
     Words(&'a [u32]),
+    #[cfg(feature = "integer")]
+    Signed(&'a [i32]),
 }
 
 impl<'a, T: Real> Record<'a, T> {
@@ -43,6 +45,11 @@ impl<'a, T: Real> Record<'a, T> {
         Self::with(name, &[values.len()], Values::Words(values))
     }
 
+    #[cfg(feature = "integer")]
+    pub(crate) fn signed(name: &str, values: &'a [i32]) -> Result<Self, Error> {
+        Self::with(name, &[values.len()], Values::Signed(values))
+    }
+
     fn with(name: &str, shape: &[usize], values: Values<'a, T>) -> Result<Self, Error> {
         if name == METADATA {
             return Err(Cause::Unexpected.at(name));
@@ -59,6 +66,8 @@ impl<'a, T: Real> Record<'a, T> {
             }
             Values::Integers(values) => (Dtype::U64, values.len()),
             Values::Words(values) => (Dtype::U32, values.len()),
+            #[cfg(feature = "integer")]
+            Values::Signed(values) => (Dtype::I32, values.len()),
         }
     }
 
@@ -71,6 +80,10 @@ impl<'a, T: Real> Record<'a, T> {
                 values.iter().try_for_each(|value| emit(&value.to_le_bytes()))
             }
             Values::Words(values) => values.iter().try_for_each(|value| emit(&value.to_le_bytes())),
+            #[cfg(feature = "integer")]
+            Values::Signed(values) => {
+                values.iter().try_for_each(|value| emit(&value.to_le_bytes()))
+            }
         }
     }
 }

@@ -8,6 +8,8 @@ mod elementwise;
 mod exact;
 #[cfg(feature = "safetensors")]
 mod files;
+#[cfg(all(feature = "safetensors", feature = "integer"))]
+mod integer;
 mod kernels;
 mod learners;
 mod products;
@@ -63,6 +65,8 @@ pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("policy file", files::policy_file::<T>),
         #[cfg(feature = "safetensors")]
         ("checkpoint", files::checkpoint::<T>),
+        #[cfg(all(feature = "safetensors", feature = "integer"))]
+        ("integer policies", integer::same_bits::<T>),
     ];
     checks.into_iter()
 }

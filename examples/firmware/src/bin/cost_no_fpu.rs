@@ -18,7 +18,7 @@ static WEIGHTS: [f32; ACTOR.parameter_len()] = scattered(0.2);
 
 #[cortex_m_rt::entry]
 fn start() -> ! {
-    firmware::exit(soft_float())
+    firmware::exit(soft_float().and_then(|()| firmware::integer::rows()))
 }
 
 fn soft_float() -> Result<(), Error> {

@@ -20,6 +20,7 @@ use crate::policy::{Continuous, Head, Policy};
 pub fn export<'a, T: Real, Actions: Copy + Into<Head<'a, T>>>(
     policy: &Policy<'a, T, Actions>,
 ) -> Result<Vec<u8>, Error> {
+    policy.check_real()?;
     let (mut graph, mut x) = (Builder::default(), String::from(INPUT));
     if let Some(scaling) = policy.scaling() {
         let [mean, deviation, low, high] =

@@ -7,7 +7,7 @@
 
 use core::hint::black_box;
 
-use policy_kernels::formats::PolicyFile;
+use policy_kernels::formats::{IntegerFile, PolicyFile};
 use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
     Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3,
@@ -17,6 +17,7 @@ use policy_kernels::nn::{
     self, Adam, Categorical, Gaussian, Mlp, Network, Pass, Sequential, Sgd, SquashedGaussian,
 };
 use policy_kernels::normalizer::{Moments, Normalizer, Scaling};
+use policy_kernels::policy::IntegerPolicy;
 use policy_kernels::replay::{Batch, Experience, PrioritizedReplay, Replay, SumTree};
 use policy_kernels::safetensors::{Document, Error, File, Record, Tensor};
 use policy_kernels::sinkhorn::{self, Sinkhorn, Solution, fixed};
@@ -290,6 +291,14 @@ fn files<T: Real>() {
         StateDict::<T>::discrete_policy
     );
     keep!(PolicyFile::<T>::open, PolicyFile::<T>::self_test, writers::<T>);
+    // Quantising works in `f64`.
+    keep!(Policy::<T>::quantize, Policy::<T>::quantize_memory_len);
+}
+
+fn integers(policy: &IntegerPolicy) {
+    keep!(IntegerFile::open, IntegerFile::self_test, IntegerPolicy::act_with_state);
+    let formats = policy.observation_formats().chain(policy.action_formats());
+    black_box((formats.last(), policy.weight_bits().last()));
 }
 
 fn writers<T: Real>(
@@ -337,6 +346,7 @@ fn main() -> ! {
     #[cfg(feature = "plant-a-panic")]
     keep!(<[u8]>::split_at);
 
+    keep!(integers);
     keep!(slice_kernels::<f32>, transport::<f32>, networks_and_replay::<f32>, learners::<f32>);
     #[cfg(not(feature = "only-f32"))]
     keep!(slice_kernels::<f64>, transport::<f64>, networks_and_replay::<f64>, learners::<f64>);

@@ -23,6 +23,7 @@ fn start() -> ! {
         slices::layouts,
         networks::dense,
         networks::policies,
+        |_: &mut Bench| firmware::integer::rows(),
         learners::sac,
         learners::td3,
         learners::dqn,

@@ -1,0 +1,17 @@
+//! Finds which Thumb instructions the target has, which stable Rust's `cfg` does not tell.
+
+fn main() {
+    let [target, flags] =
+        ["TARGET", "CARGO_ENCODED_RUSTFLAGS"].map(|name| std::env::var(name).unwrap_or_default());
+    // The DSP instructions are an option of Armv8-M, so there a flag must name them or such a core.
+    let names_dsp = ["+dsp", "cortex-m33", "cortex-m35p", "cortex-m55", "cortex-m85"]
+        .iter()
+        .any(|name| flags.contains(name) && !flags.contains("-dsp"));
+    println!("cargo::rustc-check-cfg=cfg(thumb, values(\"dsp\", \"baseline\"))");
+    if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") && names_dsp {
+        println!("cargo::rustc-cfg=thumb=\"dsp\"");
+    } else if target.starts_with("thumbv6m") || target.starts_with("thumbv8m.base") {
+        println!("cargo::rustc-cfg=thumb=\"baseline\"");
+    }
+    println!("cargo::rerun-if-changed=src/build.rs");
+}
