@@ -110,7 +110,10 @@ fn large_shapes_match_loops<T: Real>() {
         [70, 17, 263],
         [130, 33, 150],
         [64, 9, 257],
+        [3, 512, 70],
+        [14, 1_024, 65],
     ];
+    (3..=20).for_each(|batch| check::<T>([batch, 70, 37], &mut rng(7)));
     shapes.into_iter().for_each(|shape| check::<T>(shape, &mut rng(6)));
 }
 

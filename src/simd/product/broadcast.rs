@@ -15,7 +15,7 @@ use crate::simd::arch::pair::{Halves, Pair};
 use crate::simd::arch::register::{Lanewise, Register};
 use crate::simd::arch::wide;
 use crate::simd::arch::window::{First, Whole, Window};
-use crate::target::HAS_FPU;
+use crate::target::{CODE_IS_CHEAP, HAS_FPU};
 
 /// Reads `b` where it lies.
 ///
@@ -80,7 +80,7 @@ impl<T: Real> Lanewise<T> for Adding<'_, T> {
             if !HAS_FPU {
                 // SAFETY: the window covers exactly the panel's columns.
                 unsafe {
-                    panel.tiles::<V, 1>(product, &mut { product.rows.start }, [First(width); 2])
+                    panel.tiles::<V, V, 1>(product, &mut { product.rows.start }, [First(width); 2])
                 };
             } else if V::WIDTH > 1 && width < V::WIDTH {
                 // SAFETY: the window covers exactly the panel's columns.
@@ -170,6 +170,11 @@ const fn overlaps<V>() -> bool {
     size_of::<V>() >= 32
 }
 
+/// Whether panels as wide as `P` have a tile for each number of rows.
+const fn has_every_height<V: Lanes, P: Lanes>() -> bool {
+    CODE_IS_CHEAP && V::WIDTH > 1 && P::WIDTH > V::WIDTH
+}
+
 /// The columns of a panel: one register, or two halves.
 #[derive(Clone, Copy)]
 struct Columns {
@@ -235,28 +240,47 @@ impl<T: Real> Panel<'_, T> {
         unsafe {
             // A panel of one register needs eight rows of sums to hide the adder's latency.
             if const { V::TILE_ROWS == 8 || (V::TILE_ROWS == 6 && P::WIDTH == V::WIDTH) } {
-                self.tiles::<P, 8>(product, &mut row, windows);
+                self.tiles::<V, P, 8>(product, &mut row, windows);
             } else if const { V::TILE_ROWS == 6 } {
-                self.tiles::<P, 6>(product, &mut row, windows);
+                self.tiles::<V, P, 6>(product, &mut row, windows);
             }
-            self.tiles::<P, 4>(product, &mut row, windows);
+            // Each further tile reads all of `b` again.
+            if const { has_every_height::<V, P>() } {
+                if const { V::TILE_ROWS == 8 } {
+                    self.tiles::<V, P, 7>(product, &mut row, windows);
+                    self.tiles::<V, P, 6>(product, &mut row, windows);
+                }
+                if const { V::TILE_ROWS >= 6 } {
+                    self.tiles::<V, P, 5>(product, &mut row, windows);
+                }
+            }
+            self.tiles::<V, P, 4>(product, &mut row, windows);
+            if const { has_every_height::<V, P>() } {
+                self.tiles::<V, P, 3>(product, &mut row, windows);
+            }
             if const { V::WIDTH > 1 } {
-                self.tiles::<P, 2>(product, &mut row, windows);
+                self.tiles::<V, P, 2>(product, &mut row, windows);
             }
-            self.tiles::<P, 1>(product, &mut row, windows);
+            self.tiles::<V, P, 1>(product, &mut row, windows);
         }
     }
 
     /// # Safety
     /// As for [`descend`](Self::descend), and `row` must be within the product's rows or at their end.
     #[inline(always)]
-    unsafe fn tiles<P: Lanes<Scalar = T>, const ROWS: usize>(
+    unsafe fn tiles<V: Register, P: Lanes<Scalar = T>, const ROWS: usize>(
         &self,
         product: &Product<'_, T>,
         row: &mut usize,
         windows: [impl Window<P>; 2],
     ) {
         while product.rows.end - *row >= ROWS {
+            // A tile of one or two rows waits for its adder, so none is left over if that can be helped.
+            if const { has_every_height::<V, P>() && ROWS > 4 }
+                && matches!(product.rows.end - *row - ROWS, 1 | 2)
+            {
+                return;
+            }
             // SAFETY: `ROWS` rows remain, and the windows cover the panel.
             unsafe {
                 tile::<P, ROWS>(product, self.b, (*row, self.columns.start), windows, self.resume)

@@ -2,13 +2,15 @@
 
 use super::broadcast_tile::tile;
 use super::job::Product;
+use super::matrix::View;
+use super::pack::{Packed, pack};
 use crate::Real;
 use crate::simd::arch::dispatch::{Backend, HAS_VECTORS};
 use crate::simd::arch::lanes::Lanes;
 use crate::simd::arch::pair::{Eight, Four, Pair};
 use crate::simd::arch::register::{Lanewise, Register};
 use crate::simd::arch::window::Whole;
-use crate::target::{HAS_FPU, IS_WASM};
+use crate::target::{CODE_IS_CHEAP, HAS_FPU, IS_WASM};
 
 /// Up to this depth, a product is bound by its stores, which are best made in order.
 pub(super) const SHALLOW: usize = 2;
@@ -88,5 +90,61 @@ impl<T: Real> Lanewise<T> for Outer<'_, T> {
     #[inline(always)]
     fn run<V: Register<Scalar = T>>(self) {
         ByRows(&Product { depth: 1, ..self.0.clone() }).run::<V>();
+    }
+}
+
+/// Whether [`copying`] gains. In a deeper product, register tiles have enough work to hide their stores.
+#[inline(always)]
+pub(super) fn gains_by_copying<T: Real>(product: &Product<'_, T>, backend: Backend) -> bool {
+    CODE_IS_CHEAP
+        && product.b.is_aliased()
+        && backend.native.is_some()
+        && (SHALLOW + 1..=14).contains(&product.depth)
+        && product.rows.len() >= 64
+        && product.columns >= 16 * backend.widest::<T>()
+}
+
+/// [`compute`] on a copy of some columns of `b` at a time, for rows that would push each other out of the
+/// cache. A register tile's stores would do the same to each other.
+///
+/// # Safety
+/// `b` must have contiguous rows, and [`gains_by_copying`] must hold.
+#[inline(never)]
+pub(super) unsafe fn copying<T: Real>(product: &Product<'_, T>, backend: Backend) {
+    debug_assert!(product.b.across == 1 && gains_by_copying(product, backend));
+    backend.run_lanewise(Copying(product));
+}
+
+struct Copying<'a, T>(&'a Product<'a, T>);
+
+impl<T: Real> Lanewise<T> for Copying<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Register<Scalar = T>>(self) {
+        let (product, mut packed, width) = (&self.0.clone(), Packed::new(), 16 * V::WIDTH);
+        let packed = packed.start::<T>();
+        let b = View { start: packed.cast_const(), down: width, across: 1 };
+        for column in
+            (0..product.columns).step_by(width).map(|column| column.min(product.columns - width))
+        {
+            // SAFETY: the columns are within `b` and the result, and fit in `packed`.
+            unsafe {
+                for lane in (0..width).step_by(V::WIDTH) {
+                    pack::<V>(
+                        packed.add(lane),
+                        width,
+                        product.b.from(0, column + lane),
+                        product.depth,
+                    );
+                }
+                for row in product.rows.clone() {
+                    unroll!(half < 2 => {
+                        let lane = half * 8 * V::WIDTH;
+                        tile::<Eight<V>, 1>(product, b.from(0, lane), (row, column + lane), [Whole; 2], false);
+                    });
+                }
+            }
+        }
     }
 }

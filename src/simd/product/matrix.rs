@@ -97,6 +97,12 @@ impl<T> View<T> {
         self.down * size_of::<T>() * rows <= 32 * 1024
     }
 
+    /// Whether the rows lie so that a column falls in one or two sets of the first-level cache.
+    #[inline(always)]
+    pub(super) fn is_aliased(&self) -> bool {
+        (self.down * size_of::<T>()).is_multiple_of(2048)
+    }
+
     /// The part below and to the right of a cell.
     #[inline(always)]
     pub(super) fn from(&self, row: usize, column: usize) -> Self {

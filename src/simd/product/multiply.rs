@@ -155,6 +155,8 @@ impl<T: Real> Product<'_, T> {
                 thin::by_transposing(self, backend);
             } else if let Some(token) = backend.wide.filter(|_| part_filled) {
                 broadcast::masked(self, token);
+            } else if form != Form::ABt && by_rows::gains_by_copying(self, backend) {
+                by_rows::copying(self, backend);
             } else if width > 1 && wide && packs {
                 broadcast::packing(self, backend.fitting::<T>(self.columns));
             } else if form == Form::ABt {
