@@ -40,7 +40,7 @@ pub(crate) fn carve<T, const N: usize>(
 ) -> Result<[&mut [T]; N], Error> {
     check_at_least("memory", memory.len(), carved_len(&lens))?;
     Ok(lens.map(|len| {
-        let padding = (memory.as_ptr().addr() / size_of::<T>()).wrapping_neg() % ALIGNMENT;
+        let padding = (memory.as_ptr().addr() / size_of::<T>()).wrapping_neg() & (ALIGNMENT - 1);
         let _padding = memory.split_off_mut(..padding);
         memory.split_off_mut(..len).debug_unwrap()
     }))

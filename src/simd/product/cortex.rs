@@ -9,7 +9,7 @@ use core::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::job::{Finish, Form, Product};
 use crate::Real;
-use crate::simd::arch::cortex::{self, GATHERED, Layout, Strided, Sums, TILE, Term};
+use crate::simd::arch::cortex::{self, AlongDepth, GATHERED, Strided, Sums, TILE, Term};
 use crate::simd::arch::opaque::opaque;
 use crate::target::{FUSES_PRODUCTS, HAS_HELIUM};
 
@@ -135,9 +135,9 @@ unsafe fn band(product: &Product<'_, f32>, form: Form, row: usize, resumes: bool
         _ => resumes.then_some(out),
     };
     let (layout, a_stride, b_stride) = match form {
-        Form::ABt => (Layout::BothAlongDepth, a.down, b.across),
-        Form::AB => (Layout::LeftAlongDepth, a.down, b.down),
-        Form::AtB => (Layout::NeitherAlongDepth, a.across, b.down),
+        Form::ABt => (AlongDepth::Both, a.down, b.across),
+        Form::AB => (AlongDepth::Left, a.down, b.down),
+        Form::AtB => (AlongDepth::Neither, a.across, b.down),
     };
     let (sides, count) =
         ([strided(a.at(row, 0), a_stride), strided(b.start, b_stride)], columns / TILE[1]);

@@ -8,7 +8,7 @@ MEMORY {
 
 /* The stack comes first, so that on the chip an overflow faults. */
 _stack_end = ORIGIN(CCM);
-_stack_start = _stack_end + 6K;
+_stack_start = _stack_end + 7K;
 
 SECTIONS {
   .ccm _stack_start (NOLOAD) : {
@@ -16,5 +16,5 @@ SECTIONS {
   } > CCM
 } INSERT AFTER .got;
 
-_ram_used = SIZEOF(.data) + SIZEOF(.bss) + SIZEOF(.uninit) + SIZEOF(.ccm) + 6K;
+_ram_used = SIZEOF(.data) + SIZEOF(.bss) + SIZEOF(.uninit) + SIZEOF(.ccm) + 7K;
 _flash_used = SIZEOF(.vector_table) + SIZEOF(.text) + SIZEOF(.rodata) + SIZEOF(.data);

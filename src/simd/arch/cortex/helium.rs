@@ -66,7 +66,8 @@ pub(crate) unsafe fn dot_row(sums: Sums, x: *const f32, weights: Strided, depth:
 }
 
 /// The assembly that fills the registers `q{n}` with sums, while `$width` are left. For each term, `$load`
-/// brings register `n`'s values to `q6`, from `r0` on. `$on` moves `{rows}` to the next columns.
+/// brings register `n`'s values to `q6`, from `r0` on. `$on` moves `{rows}` to the next columns. With
+/// no sums left, it jumps to label 6.
 macro_rules! terms {
     ($width:literal, $registers:literal) => {
         terms!(
@@ -115,7 +116,7 @@ macro_rules! terms {
             "\n bhs 3b\n",
             "5: adds {len}, #",
             $width,
-            "\n",
+            "\n beq 6f\n",
         )
     };
 }
@@ -135,7 +136,6 @@ pub(crate) unsafe fn term_row(sums: Sums, terms: &[Term], rows: *const f32) {
             terms!(8, "0,1"),
             terms!(4, "0"),
             // A mask covers the last one to three sums.
-            "beq 5f",
             "vctp.32 {len}",
             "vpst", "vldrwt.u32 q0, [{start}]",
             "wls lr, {count}, 4f",
@@ -145,7 +145,7 @@ pub(crate) unsafe fn term_row(sums: Sums, terms: &[Term], rows: *const f32) {
             "vfma.f32 q0, q6, r1",
             "le lr, 2b",
             "4: vpst", "vstrwt.32 q0, [{out}]",
-            "5:",
+            "6:",
             out = inout(reg) sums.out => _, start = inout(reg) start => _, repeats = in(reg) repeats, len = inout(reg) sums.len => _,
             terms = inout(reg) terms.as_ptr() => _, count = in(reg) terms.len(), rows = inout(reg) rows => _,
             out("r0") _, out("r1") _, out("r2") _,
@@ -170,6 +170,7 @@ pub(crate) unsafe fn gathered_row(sums: Sums, terms: &[Term], columns: Strided) 
                 "add {rows}, {rows}, {stride}, lsl #4"
             ),
             terms!(4, "0", "vldrw.u32 q6, [r0, q7]", "add {rows}, {rows}, {stride}, lsl #2"),
+            "6:",
             out = inout(reg) sums.out => _, start = inout(reg) sums.start => _, len = inout(reg) sums.len => _,
             terms = in(reg) terms.as_ptr(), count = in(reg) terms.len(),
             rows = inout(reg) columns.start => _, stride = in(reg) columns.stride,

@@ -32,15 +32,13 @@ macro_rules! multiply_add {
 }
 
 /// The assembly that jumps to step `r0` of a loop whose steps have the labels `2{step}`.
+#[rustfmt::skip]
 macro_rules! enter_at_step {
     ($steps:literal) => {
         concat!(
             "tbh [pc, r0, lsl #1]\n",
-            "9:\n.irp step,",
-            $steps,
-            "\n",
-            r".short (2\step\()f - 9b) / 2",
-            "\n",
+            "9:\n.irp step,", $steps, "\n",
+            r".short (2\step\()f - 9b) / 2", "\n",
             ".endr\n",
         )
     };
@@ -83,10 +81,10 @@ pub(crate) struct Strided {
 
 /// Which sides of a product have their values for one sum next to each other in memory.
 #[derive(Clone, Copy)]
-pub(crate) enum Layout {
-    BothAlongDepth,
-    LeftAlongDepth,
-    NeitherAlongDepth,
+pub(crate) enum AlongDepth {
+    Both,
+    Left,
+    Neither,
 }
 
 /// Some neighbouring sums in one row of a result.

@@ -4,7 +4,7 @@
 
 use core::mem::offset_of;
 
-use super::{Layout, Strided, turns};
+use super::{AlongDepth, Strided, turns};
 
 /// The rows and columns of a tile.
 pub(crate) const TILE: [usize; 2] = [4, 4];
@@ -19,15 +19,15 @@ pub(crate) unsafe fn tiles(
     out: Strided,
     start: Option<Strided>,
     [a, b]: [Strided; 2],
-    layout: Layout,
+    layout: AlongDepth,
     [count, depth]: [usize; 2],
 ) {
-    // With nothing to start at, the first step writes the sums, which saves zeroing and adding them.
+    // With no start, a step before the loop writes the sums, which saves zeroing and adding them.
     let (turns, left_out) = turns(depth - usize::from(start.is_none()), 6);
     let (kernel, along): (unsafe fn(&Job, _, _, _), _) = match layout {
-        Layout::BothAlongDepth => (both_along_depth, [true, true]),
-        Layout::LeftAlongDepth => (left_along_depth, [true, false]),
-        Layout::NeitherAlongDepth => (neither_along_depth, [false, false]),
+        AlongDepth::Both => (both_along_depth, [true, true]),
+        AlongDepth::Left => (left_along_depth, [true, false]),
+        AlongDepth::Neither => (neither_along_depth, [false, false]),
     };
     let back = along.map(|along| if along && start.is_some() { left_out } else { 0 });
     let start = start.unwrap_or(Strided { start: core::ptr::null(), stride: 0 });
@@ -64,7 +64,8 @@ struct Job {
 /// The assembly for one side of a product, whose values go to four `s` registers.
 ///
 /// A side that lies `along` the depth has a pointer to each of four lines. One that lies `across` has its
-/// four values together, and only a pointer and a stride.
+/// four values together, and only a pointer and a stride. Both start with a pointer in their first register
+/// and a stride in their second, so the four lines end up in the first, fourth, third and second.
 macro_rules! side {
     (point along $a:literal $b:literal $c:literal $d:literal) => {
         concat!("add ", $d, ", ", $a, ", ", $b, "\n add ", $c, ", ", $d, ", ", $b, "\n add ", $b, ", ", $c, "\n")
@@ -103,21 +104,19 @@ macro_rules! load_step {
 }
 
 /// The assembly that loads or stores the sums, at `r0` and in rows that are `r9` apart.
+#[rustfmt::skip]
 macro_rules! each_row {
     ($move:literal) => {
         concat!(
-            $move,
-            " r0, {{s0-s3}}\n add r0, r9\n",
-            $move,
-            " r0, {{s4-s7}}\n add r0, r9\n",
-            $move,
-            " r0, {{s8-s11}}\n add r0, r9\n",
-            $move,
-            " r0, {{s12-s15}}\n",
+            $move, " r0, {{s0-s3}}\n add r0, r9\n",
+            $move, " r0, {{s4-s7}}\n add r0, r9\n",
+            $move, " r0, {{s8-s11}}\n add r0, r9\n",
+            $move, " r0, {{s12-s15}}\n",
         )
     };
 }
 
+/// Defines the function that fills a row of tiles, for one way that each side lies.
 macro_rules! kernel {
     ($name:ident, a: $a:ident, b: $b:ident) => {
         /// The sums are `s0` to `s15`, by rows. `r1` to `r4` serve `a`, and `r5` to `r8` serve `b`. `r10` is
@@ -125,7 +124,7 @@ macro_rules! kernel {
         #[inline(never)]
         unsafe fn $name(job: &Job, out: *const f32, start: *const f32, b: *const f32) {
             // SAFETY: the caller vouches for the memory, and all that the C convention keeps is restored.
-unsafe { fpu_asm!(
+            unsafe { fpu_asm!(
                 "push {{r4-r11}}",
                 "vpush {{s16-s27}}",
                 "mov lr, r0",
@@ -179,8 +178,9 @@ unsafe { fpu_asm!(
                 left_out = const offset_of!(Job, left_out),
                 start_stride = const offset_of!(Job, start_stride),
                 out_stride = const offset_of!(Job, out_stride),
-inout("r0") job => _, inout("r1") out => _, inout("r2") start => _, inout("r3") b => _, out("r12") _, out("lr") _,
-    ) }
+                inout("r0") job => _, inout("r1") out => _, inout("r2") start => _, inout("r3") b => _,
+                out("r12") _, out("lr") _,
+            ) }
         }
     };
 }

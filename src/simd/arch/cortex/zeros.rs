@@ -4,6 +4,7 @@
 use core::arch::asm;
 
 use super::{Strided, Term};
+use crate::target::HAS_HELIUM;
 
 /// Whether `count` runs of four values hold at least `wanted` zeros. It stops when it has found them.
 ///
@@ -52,10 +53,13 @@ pub(crate) unsafe fn list_terms(
                 "cbz ",
                 $value,
                 ", 9f\n",
-                "str {offset}, [{list}], #4\n",
-                "str ",
+                // A core with Helium stores two words at once. An M4 takes longer for that.
+                ".if {pairs}\n strd {offset}, ",
                 $value,
-                ", [{list}], #4\n",
+                ", [{list}], #8\n",
+                ".else\n str {offset}, [{list}], #4\n str ",
+                $value,
+                ", [{list}], #4\n .endif\n",
                 "9: add {offset}, {spacing}",
             )
         };
@@ -84,6 +88,7 @@ pub(crate) unsafe fn list_terms(
             "5:",
             list = inout(reg) list, at = inout(reg) values.start => _, stride = in(reg) values.stride,
             count = inout(reg) count => _, offset = inout(reg) first => _, spacing = in(reg) spacing,
+            pairs = const HAS_HELIUM as u8,
             out("r0") _, out("r1") _, out("r2") _, out("r3") _,
             options(nostack),
         );
