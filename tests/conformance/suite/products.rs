@@ -2,6 +2,7 @@
 
 use policy_kernels::linalg::{Activation, Dense};
 use policy_kernels::nn::{Layer, Network};
+use policy_kernels::policy::{Head, Policy};
 
 use super::{Arena, Number, Verdict, expect, take};
 
@@ -40,6 +41,9 @@ pub(super) fn dense_shapes<T: Number>(arena: Arena<'_>) -> Verdict {
                 dense::<T>(arena, shape, zeros)?;
             }
         }
+    }
+    if HAS_OWN_KERNELS {
+        refuses_wild_observations::<T>()?;
     }
     keeps_nan::<T>()
 }
@@ -152,6 +156,24 @@ fn keeps_nan<T: Number>() -> Verdict {
             Activation::Relu,
         )?;
         expect(out == ones)?;
+    }
+    Ok(())
+}
+
+/// A chip tests an observation's range by its bits, four values at a time.
+fn refuses_wild_observations<T: Number>() -> Verdict {
+    let (layers, weights) = ([Layer::dense(1, Activation::Identity)], [T::one(); 10]);
+    let policy = Policy::new(Network::new(9, &layers), &weights, Head::Plain, None)?;
+    let limit = if size_of::<T>() == 4 { 1e15 } else { 1e150 };
+    let cases =
+        [(limit, true), (limit * 1.000_001, false), (f64::INFINITY, false), (f64::NAN, false)];
+    for (at, sign) in (0..9).flat_map(|at| [(at, 1.0), (at, -1.0)]) {
+        for (value, is_accepted) in cases {
+            let mut observation = [T::one(); 9];
+            observation[at] = T::from_f64(value.copysign(sign));
+            let outcome = policy.act(&mut [T::zero()], &observation, &mut [T::zero(); 10]);
+            expect(outcome.is_ok() == is_accepted)?;
+        }
     }
     Ok(())
 }
