@@ -2,7 +2,7 @@
 
 use super::Shape;
 use crate::error::check_len;
-use crate::memory::{self, area};
+use crate::memory::{self, Rows, area};
 use crate::{Error, Real};
 
 /// Sampled transitions, with a row for each in every slice.
@@ -25,6 +25,14 @@ pub struct Batch<'a, T> {
     pub weights: &'a mut [T],
     /// Where in the buffer each transition lies.
     pub slots: &'a mut [T],
+}
+
+/// What a buffer tells of a transition, besides the vectors that it has written to a batch.
+pub(super) struct Drawn<T> {
+    pub(super) slot: usize,
+    pub(super) reward: T,
+    /// Whether it terminated, and whether it was truncated.
+    pub(super) flags: [bool; 2],
 }
 
 impl<'a, T: Real> Batch<'a, T> {
@@ -56,6 +64,35 @@ impl<'a, T: Real> Batch<'a, T> {
             weights,
             slots,
         })
+    }
+
+    /// Fills each row from a buffer that holds `len` transitions of this shape, with a weight of 1. `draw`
+    /// writes an observation, an action and the next observation.
+    #[inline]
+    pub(super) fn fill(
+        &mut self,
+        shape: Shape,
+        len: usize,
+        mut draw: impl FnMut([&mut [T]; 3]) -> Drawn<T>,
+    ) -> Result<(), Error> {
+        if len == 0 {
+            return Err(Error::Empty { argument: "replay" });
+        }
+        self.check(shape)?;
+        self.weights.fill(T::ONE);
+        let vectors = self
+            .observations
+            .rows_mut(shape.observations)
+            .zip(self.actions.rows_mut(shape.actions));
+        let vectors = vectors.zip(self.next_observations.rows_mut(shape.observations));
+        let flags = self.terminated.iter_mut().zip(&mut *self.truncated);
+        let numbers = self.rewards.iter_mut().zip(&mut *self.slots).zip(flags);
+        for (((observation, action), next), ((reward, slot), flags)) in vectors.zip(numbers) {
+            let drawn = draw([observation, action, next]);
+            [*flags.0, *flags.1] = drawn.flags.map(|flag| if flag { T::ONE } else { T::ZERO });
+            (*reward, *slot) = (drawn.reward, T::from_count(drawn.slot));
+        }
+        Ok(())
     }
 
     /// Checks that the rows suit a buffer of this shape.

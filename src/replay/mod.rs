@@ -25,18 +25,22 @@
 //! ```
 
 mod batch;
+mod compact;
 mod prioritized;
 mod ring;
 mod stamp;
+mod stored;
 mod sum_tree;
 
 pub use batch::Batch;
+pub use compact::CompactReplay;
 pub use prioritized::{PrioritizedReplay, Priority};
 use rand_core::Rng;
 pub use ring::Replay;
+pub use stored::Stored;
 pub use sum_tree::SumTree;
 
-use crate::error::{check_at_least, check_at_most};
+use crate::error::{Domain, check_at_least, check_at_most, check_len};
 use crate::{Error, Real};
 
 /// The most transitions that a buffer holds: `f32` counts exactly up to here.
@@ -86,6 +90,38 @@ pub struct Transition<'a, T> {
     pub terminated: bool,
     /// The episode was cut short, as by a time limit, so later reward still counts.
     pub truncated: bool,
+}
+
+impl<T: Real> Transition<'_, T> {
+    /// The observation, action, next observation and reward by name, if they suit a buffer of this shape.
+    /// A discrete action goes to `index`, as a number.
+    #[inline]
+    fn checked_fields<'f>(
+        &'f self,
+        shape: Shape,
+        index: &'f mut [T; 1],
+    ) -> Result<[(&'static str, &'f [T]); 4], Error> {
+        let action = match self.action {
+            Action::Continuous(values) => values,
+            Action::Discrete(chosen) => {
+                check_at_most("action", chosen, MAX_TRANSITIONS - 1)?;
+                *index = [T::from_count(chosen)];
+                index
+            }
+        };
+        let fields = [
+            ("observation", self.observation),
+            ("action", action),
+            ("next_observation", self.next_observation),
+            ("reward", core::slice::from_ref(&self.reward)),
+        ];
+        let lens = [shape.observations, shape.actions, shape.observations, 1];
+        for ((argument, values), len) in fields.into_iter().zip(lens) {
+            check_len(argument, values, len)?;
+            Domain::Moderate.check_all(argument, values)?;
+        }
+        Ok(fields)
+    }
 }
 
 /// A buffer that off-policy learners draw from.

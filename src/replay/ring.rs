@@ -2,9 +2,10 @@
 
 use rand_core::Rng;
 
+use super::batch::Drawn;
 use super::stamp::Stamp;
-use super::{Action, Batch, Experience, MAX_TRANSITIONS, Shape, Transition};
-use crate::error::{Domain, check_at_most, check_len, require};
+use super::{Action, Batch, Experience, Shape, Transition};
+use crate::error::{Domain, require};
 use crate::memory::{self, DebugUnwrap, Rows, area};
 use crate::{Error, Real, random};
 
@@ -116,58 +117,30 @@ impl<'a, T: Real> Replay<'a, T> {
         batch: &mut Batch<'_, T>,
         mut draw: impl FnMut() -> usize,
     ) -> Result<(), Error> {
-        if self.is_empty() {
-            return Err(Error::Empty { argument: "replay" });
-        }
-        batch.check(self.shape)?;
-        batch.weights.fill(T::ONE);
-        let Shape { observations, actions, .. } = self.shape;
-        let vectors =
-            batch.observations.rows_mut(observations).zip(batch.actions.rows_mut(actions));
-        let vectors = vectors.zip(batch.next_observations.rows_mut(observations));
-        let flags = batch.terminated.iter_mut().zip(&mut *batch.truncated);
-        let numbers = batch.rewards.iter_mut().zip(&mut *batch.slots).zip(flags);
         let width = memory::sum(&field_lens(self.shape));
-        for (((observation, action), next), ((reward, slot), flags)) in vectors.zip(numbers) {
-            let drawn = draw();
-            debug_assert!(drawn < self.len());
-            let mut row = self.rows.get(drawn * width..).debug_unwrap();
-            for field in [observation, action, next] {
+        batch.fill(self.shape, self.len(), |fields| {
+            let slot = draw();
+            debug_assert!(slot < self.len());
+            let mut row = self.rows.get(slot * width..).debug_unwrap();
+            for field in fields {
                 memory::copy(field, row.split_off(..field.len()).debug_unwrap());
             }
-            let [stored_reward, stamp] = row.first_chunk().copied().debug_unwrap();
-            [*flags.0, *flags.1] =
-                Stamp::flags(stamp).map(|flag| if flag { T::ONE } else { T::ZERO });
-            (*reward, *slot) = (stored_reward, T::from_count(drawn));
-        }
-        Ok(())
+            let [reward, stamp] = row.first_chunk().copied().debug_unwrap();
+            Drawn { slot, reward, flags: Stamp::flags(stamp) }
+        })
     }
 }
 
 impl<T: Real> Experience<T> for Replay<'_, T> {
     fn push(&mut self, step: Transition<'_, T>) -> Result<(), Error> {
-        let action = match step.action {
-            Action::Continuous(values) => values,
-            Action::Discrete(index) => {
-                check_at_most("action", index, MAX_TRANSITIONS - 1)?;
-                &[T::from_count(index)]
-            }
-        };
+        let mut index = [T::ZERO];
+        let [observation, action, next, _] = step.checked_fields(self.shape, &mut index)?;
         let stamp = self.stamp.with_flags([step.terminated, step.truncated]);
-        let fields = [
-            ("observation", step.observation),
-            ("action", action),
-            ("next_observation", step.next_observation),
-            ("reward", &[step.reward, stamp]),
-        ];
-        let lens = field_lens(self.shape);
-        for ((argument, values), len) in fields.into_iter().zip(lens) {
-            check_len(argument, values, len)?;
-            Domain::Moderate.check_all(argument, values)?;
-        }
+        let (fields, lens) =
+            ([observation.1, action.1, next.1, &[step.reward, stamp]], field_lens(self.shape));
         let start = self.next_slot() * memory::sum(&lens);
         let row = memory::split("memory", self.rows.get_mut(start..).debug_unwrap(), lens)?;
-        row.into_iter().zip(fields).for_each(|(field, (_, values))| memory::copy(field, values));
+        row.into_iter().zip(fields).for_each(|(field, values)| memory::copy(field, values));
         self.pushed = self.pushed.saturating_add(1);
         Ok(())
     }

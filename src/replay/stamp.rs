@@ -26,6 +26,11 @@ impl Stamp {
         Self((1 << 23) | ((hash >> 12) as usize) << 3)
     }
 
+    /// The mark of the shape as two numbers from 1 to 1,024, which even 16 bits hold exactly.
+    pub(super) fn halves(self) -> [usize; 2] {
+        [self.0 >> 3, self.0 >> 13].map(|bits| 1 + bits % 1_024)
+    }
+
     pub(super) fn prioritized(self) -> Self {
         Self(self.0 | PRIORITIZED)
     }

@@ -1,5 +1,6 @@
 //! Networks, buffers and learners. They share one program, so that the kernels compile only once.
 
+mod compact_replay;
 mod envs;
 mod layers;
 mod learners;

@@ -18,7 +18,7 @@ use policy_kernels::nn::{
 };
 use policy_kernels::normalizer::{Moments, Normalizer, Scaling};
 use policy_kernels::policy::IntegerPolicy;
-use policy_kernels::replay::{Batch, Experience, PrioritizedReplay, Replay, SumTree};
+use policy_kernels::replay::{Batch, CompactReplay, Experience, PrioritizedReplay, Replay, SumTree};
 use policy_kernels::safetensors::{Document, Error, File, Record, Tensor};
 use policy_kernels::sinkhorn::{self, Sinkhorn, Solution, fixed};
 use policy_kernels::{Real, layout, math, priority, random, returns, reward, weights};
@@ -232,6 +232,8 @@ fn networks_and_replay<T: Real>() {
         PrioritizedReplay::<T>::push,
         PrioritizedReplay::<T>::reprioritize
     );
+    keep!(CompactReplay::<T>::resume, CompactReplay::<T>::push);
+    keep_as!(CompactReplay::<T>::sample => (_, _, &mut Rng));
     keep_as!(Mlp::initialize::<T> => (_, _, &mut Rng), Replay::<T>::sample => (_, _, &mut Rng), PrioritizedReplay::<T>::sample => (_, _, &mut Rng));
 }
 
