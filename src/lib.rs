@@ -99,6 +99,9 @@ mod manual {
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/weights.md")]
     mod weights {}
+    #[cfg(feature = "embedded-storage")]
+    #[doc = include_str!("../docs/flash.md")]
+    mod flash {}
     #[cfg(feature = "onnx")]
     #[doc = include_str!("../docs/onnx.md")]
     mod onnx {}

@@ -1,9 +1,12 @@
 //! Files: whole policies, checkpoints, and PyTorch's and Stable-Baselines3's state dicts.
 //!
 //! All are safetensors files, are read and written without a heap, and share one [`Error`].
-//! The `onnx` feature adds a converter to and from ONNX, which needs `std`.
+//! The `onnx` feature adds a converter to and from ONNX, which needs `std`. The
+//! `embedded-storage` feature adds a store that keeps them in flash through power cuts.
 
 mod checkpoint;
+#[cfg(feature = "embedded-storage")]
+pub mod flash;
 #[cfg(feature = "onnx")]
 pub mod onnx;
 mod policy_file;

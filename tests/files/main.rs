@@ -1,6 +1,8 @@
 //! Weights in and out: the file format, PyTorch's and SB3's state dicts, and checkpoints.
 
 mod checkpoints;
+#[cfg(feature = "embedded-storage")]
+mod flash;
 mod format;
 mod imports;
 mod notes;

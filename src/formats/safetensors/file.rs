@@ -1,6 +1,6 @@
 //! A checked view of a file's bytes.
 
-use super::header::{self, Entry};
+use super::header::{self, Entry, Tiling};
 use super::{CHECKSUM, CRC_32, Cause, Error, Foreign, MAX_HEADER_BYTES, Tensor};
 use crate::memory::{DebugUnwrap, rolled};
 
@@ -22,27 +22,9 @@ impl<'a> File<'a> {
         let header_len = header.len() as u64;
         let header = str::from_utf8(header).map_err(|_| Cause::BadHeader)?;
 
-        // Tensors tile the data if their starts are the same set as their ends, with 0 for the last
-        // end. Comparing sums of hashes shows that with no memory to sort in.
-        let hash = |offset: u64| u64::from(CRC_32.checksum(&offset.to_le_bytes()));
-        let (mut balance, mut data_len) = (hash(0), 0);
-        header::walk(header, &mut |entry| {
-            let Entry::Tensor(name, info) = entry else { return Ok(()) };
-            let [start, end] = info.data_offsets;
-            let bits = info
-                .shape
-                .iter()
-                .try_fold(info.dtype.bits(), |bits, &size| bits.checked_mul(size.into()));
-            if bits.is_none() || end.checked_sub(start).and_then(|len| len.checked_mul(8)) != bits {
-                return Err(Cause::BadOffsets.at(name));
-            }
-            (balance, data_len) =
-                (balance.wrapping_add(hash(end)).wrapping_sub(hash(start)), data_len.max(end));
-            Ok(())
-        })?;
-        if balance != hash(data_len) {
-            return Err(Cause::BadOffsets.into());
-        }
+        let mut tiling = Tiling::default();
+        header::walk(header, &mut |entry| tiling.add(&entry))?;
+        let data_len = tiling.data_len()?;
         let data = usize::try_from(data_len).ok().and_then(|len| data.get(..len));
         let data = data.ok_or_else(|| truncated(data_len.saturating_add(8 + header_len)))?;
         Ok(Self { bytes: bytes.get(..8 + header.len() + data.len()).debug_unwrap(), header, data })
@@ -60,17 +42,9 @@ impl<'a> File<'a> {
         mut visit: impl FnMut(Tensor<'a>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         header::walk(self.header, &mut |entry| {
-            let Entry::Tensor(name, header::Info { dtype, shape, data_offsets: [start, end] }) =
-                entry
-            else {
-                return Ok(());
-            };
-            visit(Tensor {
-                name,
-                dtype,
-                shape,
-                bytes: self.data.get(start as usize..end as usize).debug_unwrap(),
-            })
+            let Entry::Tensor(name, info) = entry else { return Ok(()) };
+            let [start, end] = info.data_offsets;
+            visit(info.tensor(name, self.data.get(start as usize..end as usize).debug_unwrap()))
         })
     }
 

@@ -9,6 +9,7 @@ use hifijson::token::Lex as _;
 use hifijson::{Expect, Read as _, SliceLexer};
 
 use super::Error;
+use crate::memory::{DebugUnwrap, rolled};
 
 /// Reads JSON from the front of a text. A method gives `None` if something else comes next.
 pub(super) struct Reader<'a> {
@@ -86,7 +87,7 @@ impl<'a> Reader<'a> {
         self.seq(close, Self::ws_peek, |_, reader| item(reader).ok_or(Expect::Value)).ok()
     }
 
-    fn offset(&self) -> usize {
+    pub(super) fn offset(&self) -> usize {
         self.text.len() - self.lexer.as_slice().len()
     }
 }
@@ -117,11 +118,19 @@ pub(super) type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
 
 pub(super) fn write_string(text: &str, emit: Emit<'_>) -> Result<(), Error> {
     emit(b"\"")?;
-    text.bytes().try_for_each(|byte| match byte {
-        b'"' | b'\\' => emit(&[b'\\', byte]),
-        ..b' ' => emit(b"\\u").and_then(|()| write_hex(byte.into(), 4, emit)),
-        _ => emit(&[byte]),
-    })?;
+    for run in text.as_bytes().split_inclusive(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
+        match *run {
+            [ref plain @ .., byte @ (b'"' | b'\\')] => {
+                emit(plain).and_then(|()| emit(&[b'\\', byte]))?
+            }
+            [ref plain @ .., byte @ ..b' '] => {
+                emit(plain)?;
+                emit(b"\\u")?;
+                write_hex(byte.into(), 4, emit)?;
+            }
+            _ => emit(run)?,
+        }
+    }
     emit(b"\"")
 }
 
@@ -138,10 +147,14 @@ pub(super) fn write_integers(
 }
 
 fn write_integer(value: u64, emit: Emit<'_>) -> Result<(), Error> {
-    if value >= 10 {
-        write_integer(value / 10, emit)?;
+    let (mut digits, mut start, mut rest) = ([0; 20], 0, value);
+    for (at, digit) in rolled(digits.iter_mut().enumerate().rev()) {
+        (*digit, start, rest) = (b'0' + (rest % 10) as u8, at, rest / 10);
+        if rest == 0 {
+            break;
+        }
     }
-    emit(&[b'0' + (value % 10) as u8])
+    emit(digits.get(start..).debug_unwrap())
 }
 
 /// Writes the last `digits` hexadecimal digits of `value`.

@@ -18,6 +18,8 @@ mod file;
 mod header;
 mod json;
 pub(crate) mod numbers;
+#[cfg(feature = "embedded-storage")]
+pub(crate) mod parts;
 mod tensor;
 mod write;
 
@@ -43,8 +45,8 @@ pub type Name = heapless::String<MAX_NAME_BYTES, u8>;
 pub type Dims = heapless::Vec<u32, MAX_RANK, u8>;
 
 /// The name of the last tensor of a [sealed](Document::is_sealed) file.
-const CHECKSUM: &str = "checksum";
-static CRC_32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+pub(crate) const CHECKSUM: &str = "checksum";
+pub(crate) static CRC_32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
 
 pub(crate) fn name(text: core::fmt::Arguments<'_>) -> Result<Name, Error> {
     let mut name = Name::new();

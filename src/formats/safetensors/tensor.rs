@@ -36,7 +36,7 @@ impl Dtype {
         NAMES.get(self as usize).map(|&(_, name)| name).debug_unwrap()
     }
 
-    pub(super) fn bits(self) -> u64 {
+    pub(crate) fn bits(self) -> u64 {
         match self {
             Self::F4 => 4,
             Self::F6_E2M3 | Self::F6_E3M2 => 6,

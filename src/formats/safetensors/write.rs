@@ -1,6 +1,7 @@
 //! Writing a file, to a slice or in pieces.
 
 use core::fmt;
+use core::ops::Range;
 
 use super::header::METADATA;
 use super::json::{Emit, write_integers, write_string};
@@ -59,7 +60,7 @@ impl<'a, T: Real> Record<'a, T> {
     }
 
     /// The type of its values, and their number.
-    fn contents(&self) -> (Dtype, usize) {
+    pub(super) fn contents(&self) -> (Dtype, usize) {
         match self.values {
             Values::Reals(values) => {
                 (if T::IS_F32 { Dtype::F32 } else { Dtype::F64 }, values.len())
@@ -71,20 +72,23 @@ impl<'a, T: Real> Record<'a, T> {
         }
     }
 
-    fn write_values(&self, emit: Emit<'_>) -> Result<(), Error> {
-        match self.values {
-            Values::Reals(values) => values
-                .iter()
-                .try_for_each(|value| emit(&value.to_bits().to_le_bytes()[..size_of::<T>()])),
-            Values::Integers(values) => {
-                values.iter().try_for_each(|value| emit(&value.to_le_bytes()))
-            }
-            Values::Words(values) => values.iter().try_for_each(|value| emit(&value.to_le_bytes())),
-            #[cfg(feature = "integer")]
-            Values::Signed(values) => {
-                values.iter().try_for_each(|value| emit(&value.to_le_bytes()))
-            }
+    /// Writes those of its values whose indices are in `span`.
+    pub(super) fn write_values(&self, span: Range<usize>, emit: Emit<'_>) -> Result<(), Error> {
+        let size = self.contents().0.bits() as usize / 8;
+        for index in span {
+            let bits = match self.values {
+                Values::Reals(values) => values.get(index).map(|value| value.to_bits()),
+                Values::Integers(values) => values.get(index).copied(),
+                Values::Words(values) => values.get(index).map(|&value| value.into()),
+                #[cfg(feature = "integer")]
+                Values::Signed(values) => {
+                    values.get(index).map(|value| value.cast_unsigned().into())
+                }
+            };
+            let Some(bits) = bits else { break };
+            emit(&bits.to_le_bytes()[..size.min(8)])?;
         }
+        Ok(())
     }
 }
 
@@ -120,6 +124,11 @@ pub trait Document<T: Real> {
     /// Visits the tensors, in the order of their data. Every call must give the same ones.
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error>;
 
+    /// Refuses contents that must not be written. It is called before the first byte, and may take long.
+    fn check(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Keys and values for the header.
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
         core::iter::empty()
@@ -143,9 +152,8 @@ pub trait Document<T: Real> {
 
     /// The length of the file.
     fn byte_len(&self) -> Result<usize, Error> {
-        let (header, data) = measure(self)?;
-        let len = data.saturating_add(8 + padded(self, header) as u64);
-        len.try_into().map_err(|_| crate::Error::Overflow { argument: "document" }.into())
+        self.check()?;
+        measure(self)?.total()
     }
 
     /// Writes the file at the start of `out`, and returns its length.
@@ -185,12 +193,13 @@ fn write_file<T: Real>(
     document: &(impl Document<T> + ?Sized),
     sink: Emit<'_>,
 ) -> Result<(), Error> {
-    let (header, _) = measure(document)?;
+    document.check()?;
+    let lengths = measure(document)?;
     let mut out = Pieces { sink, piece: heapless::Vec::new(), digest: CRC_32.digest() };
-    out.push(&(padded(document, header) as u64).to_le_bytes())?;
-    write_header(document, &mut |bytes| out.push(bytes))?;
-    (header..padded(document, header)).try_for_each(|_| out.push(b" "))?;
-    document.for_each_record(&mut |record| record.write_values(&mut |bytes| out.push(bytes)))?;
+    write_head(document, lengths, &mut |bytes| out.push(bytes))?;
+    document.for_each_record(&mut |record| {
+        record.write_values(0..usize::MAX, &mut |bytes| out.push(bytes))
+    })?;
     if document.is_sealed() {
         let mut digest = out.digest.clone();
         digest.update(&out.piece);
@@ -199,14 +208,23 @@ fn write_file<T: Real>(
     out.flush()
 }
 
-/// The length of a header with the spaces that align the data after it.
-fn padded<T: Real>(document: &(impl Document<T> + ?Sized), header: usize) -> usize {
-    let alignment = document.data_alignment().clamp(8, 4_096).next_power_of_two();
-    ((8 + header + alignment - 1) & !(alignment - 1)) - 8
+/// The lengths of a file's parts, in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Lengths {
+    header: usize,
+    /// All that comes before the data: the length prefix, the header, and spaces that align the data.
+    pub(super) head: usize,
+    data: u64,
 }
 
-/// The lengths of the header and of the data.
-fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, u64), Error> {
+impl Lengths {
+    pub(super) fn total(self) -> Result<usize, Error> {
+        let len = self.data.saturating_add(self.head as u64);
+        len.try_into().map_err(|_| crate::Error::Overflow { argument: "document" }.into())
+    }
+}
+
+pub(super) fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<Lengths, Error> {
     let mut header = 0_usize;
     let data = write_header(document, &mut |bytes| {
         header = header.saturating_add(bytes.len());
@@ -215,7 +233,18 @@ fn measure<T: Real>(document: &(impl Document<T> + ?Sized)) -> Result<(usize, u6
     if header > super::MAX_HEADER_BYTES {
         return Err(Cause::HeaderTooLong { bytes: header as u64 }.into());
     }
-    Ok((header, data))
+    let alignment = document.data_alignment().clamp(8, 4_096).next_power_of_two();
+    Ok(Lengths { header, head: (8 + header + alignment - 1) & !(alignment - 1), data })
+}
+
+pub(super) fn write_head<T: Real>(
+    document: &(impl Document<T> + ?Sized),
+    lengths: Lengths,
+    emit: Emit<'_>,
+) -> Result<(), Error> {
+    emit(&(lengths.head as u64 - 8).to_le_bytes())?;
+    write_header(document, emit)?;
+    (8 + lengths.header..lengths.head).try_for_each(|_| emit(b" "))
 }
 
 /// Returns the length of the data.

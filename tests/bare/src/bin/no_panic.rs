@@ -7,6 +7,8 @@
 
 use core::hint::black_box;
 
+use embedded_storage::nor_flash::{ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash};
+use policy_kernels::formats::flash::Store;
 use policy_kernels::formats::{IntegerFile, PolicyFile};
 use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
@@ -293,6 +295,7 @@ fn files<T: Real>() {
         StateDict::<T>::discrete_policy
     );
     keep!(PolicyFile::<T>::open, PolicyFile::<T>::self_test, writers::<T>);
+    keep!(store::<T, 1, 4, 4_096>, store::<T, 32, 32, 1_056>);
     // Quantising works in `f64`.
     keep!(Policy::<T>::quantize, Policy::<T>::quantize_memory_len);
 }
@@ -320,6 +323,52 @@ fn writers<T: Real>(
     write(&mlp.state_dict::<T>(black_box(&[]), black_box("")));
     write(records);
     let _ = policy.to_file(black_box(&mut [])).inspect(write);
+}
+
+fn store<T: Real, const READ: usize, const WRITE: usize, const ERASE: usize>(
+    store: &mut Store<Flash<READ, WRITE, ERASE>>,
+    model: &mut Model<T>,
+    policy: &Policy<T>,
+    bytes: &mut [u8],
+) {
+    keep!(Store::<Flash<READ, WRITE, ERASE>>::new);
+    let _ = black_box((store.newest(), store.restore(model), store.save_bytes(bytes)));
+    let _ = black_box((store.read(bytes), store.erase_ahead(&model.checkpoint())));
+    let _ =
+        black_box(store.start(&model.checkpoint()).map(|mut saving| black_box(&mut saving).step()));
+    let _ = black_box(policy.to_file(black_box(&mut [])).map(|file| store.save(&file)));
+}
+
+/// A flash whose bytes and errors the compiler cannot foresee.
+struct Flash<const READ: usize, const WRITE: usize, const ERASE: usize>;
+
+impl<const R: usize, const W: usize, const E: usize> ErrorType for Flash<R, W, E> {
+    type Error = NorFlashErrorKind;
+}
+
+impl<const R: usize, const W: usize, const E: usize> ReadNorFlash for Flash<R, W, E> {
+    const READ_SIZE: usize = R;
+
+    fn read(&mut self, offset: u32, out: &mut [u8]) -> Result<(), Self::Error> {
+        black_box((offset, out, Ok(()))).2
+    }
+
+    fn capacity(&self) -> usize {
+        black_box(0)
+    }
+}
+
+impl<const R: usize, const W: usize, const E: usize> NorFlash for Flash<R, W, E> {
+    const WRITE_SIZE: usize = W;
+    const ERASE_SIZE: usize = E;
+
+    fn erase(&mut self, from: u32, to: u32) -> Result<(), Self::Error> {
+        black_box((from, to, Ok(()))).2
+    }
+
+    fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), Self::Error> {
+        black_box((offset, bytes, Ok(()))).2
+    }
 }
 
 /// Gives bits that the compiler cannot foresee.
