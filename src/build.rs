@@ -10,7 +10,7 @@ fn main() {
     println!("cargo::rustc-check-cfg=cfg(thumb, values(\"dsp\", \"baseline\"))");
     if target.starts_with("thumbv7em") || target.starts_with("thumbv8m.main") && names_dsp {
         println!("cargo::rustc-cfg=thumb=\"dsp\"");
-    } else if target.starts_with("thumbv6m") || target.starts_with("thumbv8m.base") {
+    } else if ["thumbv6m", "thumbv7m", "thumbv8m"].iter().any(|name| target.starts_with(name)) {
         println!("cargo::rustc-cfg=thumb=\"baseline\"");
     }
     println!("cargo::rerun-if-changed=src/build.rs");

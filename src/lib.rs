@@ -4,6 +4,7 @@
 //! |---|---|
 //! | train or fine-tune a policy | [`learn`], with [`replay`] and [`envs`] |
 //! | run a trained policy | [`policy`], and `formats::PolicyFile` (feature `safetensors`) |
+//! | run one without an FPU | `Policy::quantize`, and `formats::IntegerFile` (feature `integer`) |
 //! | build your own update | [`nn`], [`linalg`], [`returns`], [`normalizer`], [`random`] |
 //! | work on slices | [`math`], [`weights`], [`reward`], [`priority`], [`layout`] |
 //! | match two distributions | [`sinkhorn`] |
@@ -108,4 +109,7 @@ mod manual {
     #[cfg(feature = "safetensors")]
     #[doc = include_str!("../docs/policies.md")]
     mod policies {}
+    #[cfg(all(feature = "safetensors", feature = "integer"))]
+    #[doc = include_str!("../docs/integer.md")]
+    mod integer {}
 }

@@ -2,7 +2,7 @@
 
 use super::activation::shift_rounding;
 use super::{blocks, part, part_mut};
-use crate::memory::rolled;
+use crate::memory::{Rows, rolled};
 use crate::simd::{Block, Integers, Run};
 use crate::target::inline_except_on_microcontrollers;
 
@@ -52,10 +52,25 @@ impl<'a> Inputs<'a> {
             convert_block::<N, L>(x, seen, channels);
         }
         if let Some((x, channels)) = blocks.next() {
-            let padded = core::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0));
-            convert_block::<N, L>(x, &padded, channels);
+            convert_block::<N, L>(x, &padded::<N, L>(rest), channels);
         }
     }
+}
+
+/// Fewer than eight `values`, then zeros. Vectors are put together in registers, since a load stalls on
+/// narrower stores that came just before it.
+#[inline(always)]
+fn padded<const N: usize, L: Integers<N>>(values: &[i32]) -> Block {
+    let mut block = [0; 8];
+    for (part, values) in block.as_chunks_mut::<N>().0.iter_mut().zip(values.rows(N)) {
+        let mut lanes = L::splat(0);
+        for (index, &value) in values.iter().enumerate() {
+            let mask = L::load(&core::array::from_fn(|lane| -i32::from(lane == index)));
+            lanes = lanes + (L::splat(value) & mask);
+        }
+        *part = lanes.to_array();
+    }
+    block
 }
 
 inline_except_on_microcontrollers! {

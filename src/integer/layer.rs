@@ -3,8 +3,8 @@
 use super::activation::{NORMAL, NORMAL_BY_TANH, elu, gelu, relu, scale, shift_rounding};
 use super::activation::{sigmoid, silu, tanh};
 use super::matrix::rescale;
-use super::{Function, MAX_WIDTH, Matrix, SUM_SHIFT, UNIT_POINT, blocks, part, part_mut};
-use crate::memory::{self, rolled};
+use super::{Function, MAX_WIDTH, Matrix, SUM_SHIFT, UNIT_POINT, blocks, map, part, part_mut};
+use crate::memory::rolled;
 use crate::simd::{self, Block, Integers, Run};
 use crate::target::{self, inline_except_on_microcontrollers};
 
@@ -124,10 +124,12 @@ inline_except_on_microcontrollers! {
     }
 }
 
-/// The parts of a block. Hiding their number keeps a loop over them rolled, where flash is dear.
+/// The parts of a block. Hiding their number keeps a loop over them rolled: where flash is dear, and where
+/// an engine would load all their operands first, and spill.
 #[inline(always)]
 fn parts<const N: usize>(unrolls: bool) -> usize {
-    if unrolls || !target::FLASH_IS_DEAR { 8 / N } else { core::hint::black_box(8 / N) }
+    let is_rolled = N == 1 && (target::IS_WASM || target::FLASH_IS_DEAR && !unrolls);
+    if is_rolled { core::hint::black_box(8) } else { 8 / N }
 }
 
 inline_except_on_microcontrollers! {
@@ -142,7 +144,7 @@ inline_except_on_microcontrollers! {
         let size = blocks(state.len());
         let x = x.get_mut(..size)?;
         *x.last_mut()? = [0; 4];
-        memory::copy(simd::halves_mut(x.as_flattened_mut()).get_mut(..state.len())?, state);
+        map::<N, _, _>(simd::halves_mut(x.as_flattened_mut()).get_mut(..state.len())?, state, |h, _| h);
         let from_state = recurrent.multiply::<N, L>(&mut room, x)?;
 
         for (block, hidden) in rolled(x.iter_mut().enumerate()) {
@@ -166,7 +168,7 @@ inline_except_on_microcontrollers! {
                 *hidden = (new + kept).saturate();
             }
         }
-        memory::copy(state, simd::halves(x.as_flattened()).get(..state.len())?);
+        map::<N, _, _>(state, simd::halves(x.as_flattened()).get(..state.len())?, |h, _| h);
         Some(())
     }
 }

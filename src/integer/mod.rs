@@ -32,3 +32,26 @@ fn part<const N: usize, L: Integers<N>>(block: &Block, index: usize) -> L {
 fn part_mut<const N: usize>(run: &mut Run, index: usize) -> &mut [i16; N] {
     &mut simd::halves_mut(run).as_chunks_mut().0[index % (8 / N)]
 }
+
+/// Writes `change` of each value and its index. It goes `N` at a time, so that the compiler makes one
+/// vector of each group: a load stalls on narrower stores that came just before it.
+#[inline(always)]
+pub(crate) fn map<const N: usize, A: Copy, B>(
+    to: &mut [B],
+    from: &[A],
+    change: impl Fn(A, usize) -> B,
+) {
+    debug_assert_eq!(to.len(), from.len());
+    let ((to, to_rest), (from, rest)) = (to.as_chunks_mut::<N>(), from.as_chunks::<N>());
+    for (group, (to, from)) in to.iter_mut().zip(from).enumerate() {
+        // This keeps the compiler from unrolling the loop, or making vectors across its groups.
+        core::hint::black_box(());
+        *to = core::array::from_fn(
+            #[inline(always)]
+            |lane| change(from[lane], group * N + lane),
+        );
+    }
+    for (index, (to, &value)) in (from.len() * N..).zip(to_rest.iter_mut().zip(rest)) {
+        *to = change(value, index);
+    }
+}

@@ -44,7 +44,7 @@ pub(crate) use copy::transpose::transpose;
 #[cfg(feature = "integer")]
 pub(crate) use integer::{
     Block, IntegerKernel, Integers, Run, Tile, ZERO_OF_LOW_BYTE, halves, halves_mut,
-    rescale_by_hand, run_integer, words_mut,
+    rescale_by_hand, round_to_word, run_integer, words_mut,
 };
 pub(crate) use product::{Finish, Form, Matrix, add_product, multiply, multiply_row};
 pub(crate) use sweep::fold::{

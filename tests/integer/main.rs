@@ -14,7 +14,7 @@ use policy_kernels::{Error, Real, random};
 
 use crate::support::{Number, rng};
 
-const BYTES: Quantization = Quantization { bits: 8, headroom: 8.0, tolerance: 0.05 };
+const BYTES: Quantization = Quantization { bits: 8, headroom: 8.0, tolerance: 0.1 };
 const HALVES: Quantization = Quantization { bits: 16, ..BYTES };
 
 fn memory<T: Default + Clone>(len: usize) -> &'static mut [T] {

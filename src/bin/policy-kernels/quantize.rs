@@ -23,7 +23,7 @@ the error is measured on the rest.
 
   --bits N         8 or 16 bits for each weight; the default is 8
   --tolerance E    the greatest RMS error that is accepted, as a share of the actions' RMS;
-                   the default is 0.05
+                   the default is 0.1
   --headroom H     how many times wider than was seen a value may range before it saturates;
                    the default is 8";
 

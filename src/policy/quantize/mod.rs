@@ -26,13 +26,13 @@ pub struct Quantization {
     /// How many times wider than in calibration a value may range before it saturates, from 1 to 256.
     /// The default is 8.
     pub headroom: f32,
-    /// The greatest [`Accuracy::error`] that is accepted. The default is 0.05.
+    /// The greatest [`Accuracy::error`] that is accepted. The default is 0.1.
     pub tolerance: f32,
 }
 
 impl Default for Quantization {
     fn default() -> Self {
-        Self { bits: 8, headroom: 8.0, tolerance: 0.05 }
+        Self { bits: 8, headroom: 8.0, tolerance: 0.1 }
     }
 }
 

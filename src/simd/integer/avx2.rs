@@ -15,9 +15,11 @@ pub(super) fn run<K: IntegerKernel>(_: Token, kernel: K) -> K::Output {
 
 integer_backend! {
     Ymm(__m256i; 8),
-    Add { add _mm256_add_epi32 } Sub { sub _mm256_sub_epi32 } Mul { mul _mm256_mullo_epi32 }
-    BitAnd { bitand _mm256_and_si256 } BitXor { bitxor _mm256_xor_si256 }
-    Shr { fn shr(self, bits: u32) -> Self { Self(_mm256_srav_epi32(self.0, Self::splat(bits as i32).0)) } };
+    operators {
+        Add add _mm256_add_epi32, Sub sub _mm256_sub_epi32, Mul mul _mm256_mullo_epi32,
+        BitAnd bitand _mm256_and_si256, BitXor bitxor _mm256_xor_si256
+    }
+    Shr { fn shr(self, bits: u32) -> Self { Self(_mm256_srav_epi32(self.0, Self::splat(bits as i32).0)) } }
     Integers {
         fn widen(from: &[i16; 8]) -> Self { Self(_mm256_cvtepi16_epi32(_mm_loadu_si128(from.as_ptr().cast()))) }
         fn saturate(self) -> [i16; 8] {
@@ -35,7 +37,7 @@ integer_backend! {
             let [a, b] = [_mm256_hadd_epi32(first[0].0, first[1].0), _mm256_hadd_epi32(second[0].0, second[1].0)];
             // The even rows come out in the low half, and the odd ones in the high half.
             let order = Self::load(&[0, 4, 1, 5, 2, 6, 3, 7]).0;
-            Self(_mm256_permutevar8x32_epi32(_mm256_hadd_epi32(a, b), order)).to_array()
+            transmute::<__m256i, Block>(_mm256_permutevar8x32_epi32(_mm256_hadd_epi32(a, b), order))
         }
     }
 }

@@ -52,13 +52,16 @@ pub(crate) trait Integers<const N: usize>:
     fn multiply<const PACKED: bool>(sums: &mut [Block], tiles: &[Tile], x: &[Run]);
 }
 
-/// Lanes that also read as pairs of `i16`. A tile fills `16 / N` of them, which are its *parts*.
-pub(super) trait Pairs<const N: usize>: Integers<N> {
+/// Lanes that hold sums, or pairs of `i16`. A tile fills `16 / N` of them, which are its *parts*.
+pub(super) trait Pairs<const N: usize>: Copy {
+    fn words(from: &[i32; N]) -> Self;
     /// The run, as often as it fits.
     fn repeat(run: &Run) -> Self;
     /// Adds the products of the `i16`s, each to some lane of its own run.
     fn add_products(self, words: Self, x: Self) -> Self;
     fn high_bytes(self) -> Self;
+    /// Takes away 256 times the sums of the `high` bytes.
+    fn without(self, high: Self) -> Self;
     /// The total of each run, in the parts of two tiles.
     fn totals(first: [Self; 4], second: [Self; 4]) -> Block;
 }
@@ -69,98 +72,120 @@ pub(super) fn multiply<const N: usize, L: Pairs<N>, const PACKED: bool>(
     tiles: &[Tile],
     x: &[Run],
 ) {
-    let mut start = L::splat(0);
+    let mut start = L::words(&[0; N]);
     if PACKED {
-        let minus_zeros = L::splat(-ZERO_OF_LOW_BYTE << 16 | -ZERO_OF_LOW_BYTE & 0xffff);
+        let minus_zeros = L::words(&[-ZERO_OF_LOW_BYTE << 16 | -ZERO_OF_LOW_BYTE & 0xffff; N]);
         for run in x {
             start = start.add_products(minus_zeros, L::repeat(run));
         }
     }
     let mut bands = tiles.rows(x.len());
     for sums in sums {
-        let [mut first, mut second] = band::<N, L, PACKED>(bands.next().debug_unwrap(), x, start);
-        if PACKED {
-            unroll!(part < 16 / N => first[part] = first[part] - second[part] * L::splat(256));
-        } else {
-            [second, _] = band::<N, L, PACKED>(bands.next().unwrap_or(&[]), x, start);
-        }
-        *sums = L::totals(first, second);
+        let first = bands.next().debug_unwrap();
+        *sums = match if PACKED { None } else { bands.next() } {
+            Some(second) => block::<N, L, PACKED, true>([first, second], x, start),
+            None => block::<N, L, PACKED, false>([first; 2], x, start),
+        };
     }
 }
 
-/// The products with whole words, added to `start`, and if `PACKED` those with the high bytes.
+/// The sums of one packed band, of one plain band, or of `BOTH`.
 #[inline(always)]
-fn band<const N: usize, L: Pairs<N>, const PACKED: bool>(
-    tiles: &[Tile],
+fn block<const N: usize, L: Pairs<N>, const PACKED: bool, const BOTH: bool>(
+    [band, next]: [&[Tile]; 2],
     x: &[Run],
     start: L,
-) -> [[L; 4]; 2] {
-    let (mut whole, mut high) = ([start; 4], [L::splat(0); 4]);
-    for (tile, run) in tiles.iter().zip(x) {
-        let (parts, x) = (tile.as_flattened().as_chunks().0, L::repeat(run));
+) -> Block {
+    let (mut first, mut second) = ([start; 4], [L::words(&[0; N]); 4]);
+    for ((tile, next), run) in band.iter().zip(next).zip(x) {
+        let (parts, next) = (tile.as_flattened().as_chunks().0, next.as_flattened().as_chunks().0);
+        let x = L::repeat(run);
         unroll!(part < 16 / N => {
-            let words = L::load(&parts[part]);
-            whole[part] = whole[part].add_products(words, x);
-            if PACKED {
-                high[part] = high[part].add_products(words.high_bytes(), x);
+            let words = L::words(&parts[part]);
+            first[part] = first[part].add_products(words, x);
+            if PACKED || BOTH {
+                let words = if PACKED { words.high_bytes() } else { L::words(&next[part]) };
+                second[part] = second[part].add_products(words, x);
             }
         });
     }
-    [whole, high]
+    if PACKED {
+        unroll!(part < 16 / N => first[part] = first[part].without(second[part]));
+    }
+    L::totals(first, second)
 }
 
-/// Defines a vector backend's private register type, with its operators and the methods of
-/// [`Integers`] and [`Pairs`], whose bodies call intrinsics.
+/// Defines a vector backend's private register type, from the methods of [`Pairs`] and perhaps those of
+/// [`Integers`], whose bodies call intrinsics. `by` names the role of the token that proves them.
 macro_rules! integer_backend {
-    (
-        $lanes:ident($register:ty; $width:literal),
-        $($operator:ident { $($operator_method:tt)+ })+
-        ; Integers { $($integers:tt)+ } Pairs { $($pairs:tt)+ }
-    ) => {
+    ($lanes:ident($register:ty; $width:literal) by $role:ident, Pairs { $($pairs:tt)+ }) => {
         use core::mem::transmute;
-        use core::ops::{Add, BitAnd, BitXor, Mul, Shr, Sub};
 
-        use super::lanes::{self, Block, IntegerKernel, Integers, Pairs, Run, Tile};
-        use crate::simd::arch::native::Token;
+        use super::lanes::{self, Block, Pairs, Run, Tile};
+        use crate::simd::arch::$role::Token;
 
         #[derive(Clone, Copy)]
         struct $lanes($register);
 
-        $(integer_backend!(@operator $lanes $operator $($operator_method)+);)+
+        impl Pairs<$width> for $lanes {
+            integer_backend! { @methods
+                fn words(from: &[i32; $width]) -> Self { Self(transmute::<[i32; $width], $register>(*from)) }
+                $($pairs)+
+            }
+        }
+    };
+    (
+        $lanes:ident($register:ty; $width:literal),
+        operators { $($operator:ident $method:ident $intrinsic:ident),+ }
+        Shr { $($shift:tt)+ } Integers { $($integers:tt)+ } Pairs { $($pairs:tt)+ }
+    ) => {
+        use super::lanes::{IntegerKernel, Integers};
+
+        integer_backend! {
+            $lanes($register; $width) by native,
+            Pairs {
+                fn without(self, high: Self) -> Self { self - high * Self::splat(256) }
+                $($pairs)+
+            }
+        }
+
+        $(impl core::ops::$operator for $lanes {
+            type Output = Self;
+            integer_backend!(@methods fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) });
+        })+
+
+        impl core::ops::Shr<u32> for $lanes {
+            type Output = Self;
+            integer_backend!(@methods $($shift)+);
+        }
 
         impl Integers<$width> for $lanes {
             integer_backend! { @methods
-                fn splat(value: i32) -> Self { Self::load(&[value; $width]) }
-                fn load(from: &[i32; $width]) -> Self { Self(transmute::<[i32; $width], $register>(*from)) }
+                fn splat(value: i32) -> Self { Self::words(&[value; $width]) }
+                fn load(from: &[i32; $width]) -> Self { Self::words(from) }
                 fn to_array(self) -> [i32; $width] { transmute::<$register, [i32; $width]>(self.0) }
                 $($integers)+
             }
 
             #[inline(always)]
             fn multiply<const PACKED: bool>(sums: &mut [Block], tiles: &[Tile], x: &[Run]) {
+                #[cfg(all(feature = "avx512", target_arch = "x86_64"))]
+                if let Some(token) = crate::simd::arch::dispatch::Backend::detect().wide
+                    // Fewer would not pay for the call.
+                    && tiles.len() >= 4
+                {
+                    return super::avx512::multiply::<PACKED>(token, sums, tiles, x);
+                }
                 lanes::multiply::<$width, Self, PACKED>(sums, tiles, x)
             }
-        }
-
-        impl Pairs<$width> for $lanes {
-            integer_backend!(@methods $($pairs)+);
-        }
-    };
-    (@operator $lanes:ident Shr $($method:tt)+) => {
-        impl Shr<u32> for $lanes { type Output = Self; integer_backend!(@methods $($method)+); }
-    };
-    (@operator $lanes:ident $operator:ident $method:ident $intrinsic:ident) => {
-        impl $operator for $lanes {
-            type Output = Self;
-            integer_backend!(@methods fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) });
         }
     };
     (@methods $(fn $name:ident $arguments:tt -> $output:ty $body:block)+) => {$(
         #[inline(always)]
         #[allow(unused_unsafe, reason = "some intrinsics are safe")]
         fn $name $arguments -> $output {
-            // SAFETY: only the backend's `run` names the type, and its token proves that the CPU has
-            // these instructions. Memory is reached only through references to whole arrays.
+            // SAFETY: only a function that takes the token names the type, and the token proves that the
+            // CPU has these instructions. Memory is reached only through references to whole arrays.
             unsafe { $body }
         }
     )+};

@@ -2,10 +2,15 @@
 //!
 //! Every backend is exact, so all give the same bits.
 
+#[cfg(all(feature = "avx512", target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
 mod lanes;
 mod portable;
-#[cfg(any(thumb = "dsp", thumb = "baseline", all(feature = "helium", target_abi = "eabihf")))]
-mod thumb;
+#[cfg_attr(
+    any(thumb = "dsp", thumb = "baseline", all(feature = "helium", target_abi = "eabihf")),
+    path = "thumb.rs"
+)]
+mod scalar;
 mod thumb_rescale;
 
 #[cfg_attr(
@@ -60,4 +65,19 @@ pub(crate) fn halves_mut(words: &mut [i32]) -> &mut [i16] {
 pub(crate) fn words_mut<T: Real>(numbers: &mut [T]) -> &mut [i32] {
     // SAFETY: `f32` and `f64` are at least as large and as aligned, and any bits are valid in all three.
     unsafe { core::slice::from_raw_parts_mut(numbers.as_mut_ptr().cast(), numbers.len()) }
+}
+
+/// Rounds half away from 0, and saturates. Unlike `as`, this vectorises.
+#[inline(always)]
+pub(crate) fn round_to_word<T: Real>(value: T) -> i32 {
+    // The greatest `f32` below 2³¹. A NaN fails the comparison, and so becomes that too.
+    let most = T::of(2_147_483_520.0);
+    let value = (if value < most { value } else { most }).at_least(-most);
+    // SAFETY: the value is within the range of `i32`, and a half more does not leave it.
+    unsafe {
+        match T::IS_F32 {
+            true => (value.to_f32() + 0.5_f32.copysign(value.to_f32())).to_int_unchecked(),
+            false => (value.to_f64() + 0.5_f64.copysign(value.to_f64())).to_int_unchecked(),
+        }
+    }
 }

@@ -10,9 +10,11 @@ pub(super) fn run<K: IntegerKernel>(_: Token, kernel: K) -> K::Output {
 
 integer_backend! {
     Quad(int32x4_t; 4),
-    Add { add vaddq_s32 } Sub { sub vsubq_s32 } Mul { mul vmulq_s32 }
-    BitAnd { bitand vandq_s32 } BitXor { bitxor veorq_s32 }
-    Shr { fn shr(self, bits: u32) -> Self { Self(vshlq_s32(self.0, vdupq_n_s32(-(bits as i32)))) } };
+    operators {
+        Add add vaddq_s32, Sub sub vsubq_s32, Mul mul vmulq_s32,
+        BitAnd bitand vandq_s32, BitXor bitxor veorq_s32
+    }
+    Shr { fn shr(self, bits: u32) -> Self { Self(vshlq_s32(self.0, vdupq_n_s32(-(bits as i32)))) } }
     Integers {
         fn widen(from: &[i16; 4]) -> Self { Self(vmovl_s16(vld1_s16(from.as_ptr()))) }
         fn saturate(self) -> [i16; 4] { transmute::<int16x4_t, [i16; 4]>(vqmovn_s32(self.0)) }

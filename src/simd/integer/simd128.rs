@@ -10,9 +10,11 @@ pub(super) fn run<K: IntegerKernel>(_: Token, kernel: K) -> K::Output {
 
 integer_backend! {
     V128(v128; 4),
-    Add { add i32x4_add } Sub { sub i32x4_sub } Mul { mul i32x4_mul }
-    BitAnd { bitand v128_and } BitXor { bitxor v128_xor }
-    Shr { fn shr(self, bits: u32) -> Self { Self(i32x4_shr(self.0, bits)) } };
+    operators {
+        Add add i32x4_add, Sub sub i32x4_sub, Mul mul i32x4_mul,
+        BitAnd bitand v128_and, BitXor bitxor v128_xor
+    }
+    Shr { fn shr(self, bits: u32) -> Self { Self(i32x4_shr(self.0, bits)) } }
     Integers {
         fn widen(from: &[i16; 4]) -> Self { Self(i32x4_load_extend_i16x4(from.as_ptr())) }
         fn saturate(self) -> [i16; 4] { transmute::<v128, [[i16; 4]; 2]>(i16x8_narrow_i32x4(self.0, self.0))[0] }

@@ -1,7 +1,5 @@
 //! The integer product on Cortex-M cores, scheduled by hand. A packed band has eight sums, so each
-//! kernel takes every register, which only a naked function may do.
-
-use core::arch::naked_asm;
+//! kernel takes every register, and saves those of its caller itself.
 
 use super::lanes::{Block, Run, Tile};
 
@@ -32,66 +30,71 @@ pub(super) fn multiply_bands<const PACKED: bool>(sums: &mut [Block], tiles: &[Ti
 
 /// `smlad` takes two products in a cycle. Loads come in runs, since each after the first saves a cycle.
 #[cfg(all(thumb = "dsp", not(all(feature = "helium", target_abi = "eabihf"))))]
-#[unsafe(naked)]
-unsafe extern "C" fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
-    naked_asm!(
-        "push {{r4-r11, lr}}",
-        "ldm r1, {{r2-r5}}",
-        "movs r1, #0",
-        ".if {packed}", // r1 = −128·Σx
-        "mov r6, r4", "mov r7, #0xff80ff80",
-        "1:", "ldm r6!, {{r8-r11}}",
-        ".irp pair, r8, r9, r10, r11", "smlad r1, \\pair, r7, r1", ".endr",
-        "cmp r6, r5", "bne 1b",
-        ".endif",
-        "subs r3, #64",
-        "push {{r0, r1, r3-r5}}", // The stack holds: sums, that start, the last tile, x, x_end.
-        "sub r0, r2, #64",
-        "2:", // A band. r4 to r7 sum whole words, and r8 to r11 high bytes.
-        "ldr r1, [sp, #12]", "ldr r2, [sp, #16]", "ldr r4, [sp, #4]",
-        "mov r5, r4", "mov r6, r4", "mov r7, r4",
-        ".if {packed}", ".irp sum, r8, r9, r10, r11", "mov \\sum, #0", ".endr", ".endif",
-        ".macro integer_pair whole, high, words, x",
-        "smlad \\whole, \\words, \\x, \\whole",
-        ".if {packed}", "sxtb16 \\words, \\words, ror #8", "smlad \\high, \\words, \\x, \\high", ".endif",
-        ".endm",
-        // A tile, four inputs at a time. r2, r3, r12 and lr take turns with inputs and weights.
-        ".macro integer_tile",
-        ".irp at, 0, 8",
-        "ldr r2, [r1], #4",
-        ".if \\at == 0", "ldr r3, [r0, #64]!", ".else", "ldr r3, [r0, #\\at]", ".endif",
-        "ldr r12, [r0, #\\at + 16]", "ldr lr, [r0, #\\at + 32]",
-        "integer_pair r4, r8, r3, r2", "integer_pair r5, r9, r12, r2", "integer_pair r6, r10, lr, r2",
-        "ldr r3, [r1], #4", "ldr r12, [r0, #\\at + 48]", "ldr lr, [r0, #\\at + 52]",
-        "integer_pair r7, r11, r12, r2", "integer_pair r7, r11, lr, r3",
-        "ldr r2, [r0, #\\at + 4]", "ldr r12, [r0, #\\at + 20]", "ldr lr, [r0, #\\at + 36]",
-        "integer_pair r4, r8, r2, r3", "integer_pair r5, r9, r12, r3", "integer_pair r6, r10, lr, r3",
-        ".endr",
-        ".endm",
-        "subs r2, r1", "lsls r2, #27", "bmi 4f", // An odd number of tiles starts half way.
-        "3:", "integer_tile",
-        "4:", "integer_tile",
-        ".purgem integer_pair", ".purgem integer_tile",
-        "ldr r2, [sp, #16]", "cmp r1, r2", "bne 3b",
-        "ldr r2, [sp]", "ldr r3, [sp, #8]",
-        ".if {packed}",
-        "sub r4, r4, r8, lsl #8", "sub r5, r5, r9, lsl #8",
-        "sub r6, r6, r10, lsl #8", "sub r7, r7, r11, lsl #8",
-        "stm r2!, {{r4-r11}}",
-        ".else", "stm r2!, {{r4-r7}}", ".endif",
-        "str r2, [sp]", "cmp r0, r3", "bne 2b",
-        "add sp, #20",
-        "pop {{r4-r11, pc}}",
-        packed = const PACKED as u8,
-    )
+#[inline(never)]
+unsafe fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
+    // SAFETY: the caller vouches for the job, and r4 to r11 are restored.
+    unsafe {
+        core::arch::asm!(
+            "push {{r4-r11}}",
+            "ldm r1, {{r2-r5}}",
+            "movs r1, #0",
+            ".if {packed}", // r1 = −128·Σx
+            "mov r6, r4", "mov r7, #0xff80ff80",
+            "1:", "ldm r6!, {{r8-r11}}",
+            ".irp pair, r8, r9, r10, r11", "smlad r1, \\pair, r7, r1", ".endr",
+            "cmp r6, r5", "bne 1b",
+            ".endif",
+            "subs r3, #64",
+            "push {{r0, r1, r3-r5}}", // The stack holds: sums, that start, the last tile, x, x_end.
+            "sub r0, r2, #64",
+            "2:", // A band. r4 to r7 sum whole words, and r8 to r11 high bytes.
+            "ldr r1, [sp, #12]", "ldr r2, [sp, #16]", "ldr r4, [sp, #4]",
+            "mov r5, r4", "mov r6, r4", "mov r7, r4",
+            ".if {packed}", ".irp sum, r8, r9, r10, r11", "mov \\sum, #0", ".endr", ".endif",
+            ".macro integer_pair whole, high, words, x",
+            "smlad \\whole, \\words, \\x, \\whole",
+            ".if {packed}", "sxtb16 \\words, \\words, ror #8", "smlad \\high, \\words, \\x, \\high", ".endif",
+            ".endm",
+            // A tile, four inputs at a time. r2, r3, r12 and lr take turns with inputs and weights.
+            ".macro integer_tile",
+            ".irp at, 0, 8",
+            "ldr r2, [r1], #4",
+            ".if \\at == 0", "ldr r3, [r0, #64]!", ".else", "ldr r3, [r0, #\\at]", ".endif",
+            "ldr r12, [r0, #\\at + 16]", "ldr lr, [r0, #\\at + 32]",
+            "integer_pair r4, r8, r3, r2", "integer_pair r5, r9, r12, r2", "integer_pair r6, r10, lr, r2",
+            "ldr r3, [r1], #4", "ldr r12, [r0, #\\at + 48]", "ldr lr, [r0, #\\at + 52]",
+            "integer_pair r7, r11, r12, r2", "integer_pair r7, r11, lr, r3",
+            "ldr r2, [r0, #\\at + 4]", "ldr r12, [r0, #\\at + 20]", "ldr lr, [r0, #\\at + 36]",
+            "integer_pair r4, r8, r2, r3", "integer_pair r5, r9, r12, r3", "integer_pair r6, r10, lr, r3",
+            ".endr",
+            ".endm",
+            "subs r2, r1", "lsls r2, #27", "bmi 4f", // An odd number of tiles starts half way.
+            "3:", "integer_tile",
+            "4:", "integer_tile",
+            ".purgem integer_pair", ".purgem integer_tile",
+            "ldr r2, [sp, #16]", "cmp r1, r2", "bne 3b",
+            "ldr r2, [sp]", "ldr r3, [sp, #8]",
+            ".if {packed}",
+            "sub r4, r4, r8, lsl #8", "sub r5, r5, r9, lsl #8",
+            "sub r6, r6, r10, lsl #8", "sub r7, r7, r11, lsl #8",
+            "stm r2!, {{r4-r11}}",
+            ".else", "stm r2!, {{r4-r7}}", ".endif",
+            "str r2, [sp]", "cmp r0, r3", "bne 2b",
+            "add sp, #20",
+            "pop {{r4-r11}}",
+            packed = const PACKED as u8,
+            inout("r0") sums => _, inout("r1") job => _,
+            out("r2") _, out("r3") _, out("r12") _, out("lr") _,
+        )
+    }
 }
 
 /// A Cortex-M0 multiplies only in its low registers, but can add to the high ones, so most sums lie
 /// there. One load brings two words of weights, which shifts take apart.
-#[cfg(thumb = "baseline")]
+#[cfg(all(thumb = "baseline", not(all(feature = "helium", target_abi = "eabihf"))))]
 #[unsafe(naked)]
 unsafe extern "C" fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
-    naked_asm!(
+    core::arch::naked_asm!(
         "push {{r4-r7, lr}}",
         "mov r4, r8", "mov r5, r9", "mov r6, r10", "mov r7, r11", "push {{r4-r7}}",
         "ldm r1!, {{r2-r5}}",
@@ -148,40 +151,46 @@ unsafe extern "C" fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
 
 /// Helium's `vmlava` adds the eight products of a line to a core register, which must be an even one.
 #[cfg(all(feature = "helium", target_abi = "eabihf"))]
-#[unsafe(naked)]
-unsafe extern "C" fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
-    naked_asm!(
-        ".arch armv8.1-m.main", ".arch_extension mve.fp",
-        "push {{r4-r11, lr}}",
-        "mov r7, r0",
-        "ldm r1, {{r3, r5, r9, r11}}", // tiles, tiles_end, x, x_end
-        ".if {packed}", // q3 = −128·Σx
-        "movs r0, #0", "mov r1, r9",
-        "1:", "vldrh.16 q0, [r1], #16", "vaddva.s16 r0, q0", "cmp r1, r11", "bne 1b",
-        "negs r0, r0", "lsls r0, #7", "vdup.32 q3, r0",
-        ".endif",
-        ".macro integer_line add, whole, high",
-        "vldrh.16 q1, [r3], #16", "\\add \\whole, q1, q0",
-        ".if {packed}", "vshr.s16 q2, q1, #8", "\\add \\high, q2, q0", ".endif",
-        ".endm",
-        ".macro integer_tile add",
-        "vldrh.16 q0, [r1], #16",
-        "integer_line \\add, r0, r8", "integer_line \\add, r2, r10",
-        "integer_line \\add, r4, r12", "integer_line \\add, r6, lr",
-        "cmp r1, r11",
-        ".endm",
-        "2:", // A band. Its first tile starts the sums, and the others add to them.
-        "mov r1, r9", "integer_tile vmlav.s16", "beq 4f",
-        "3:", "integer_tile vmlava.s16", "bne 3b",
-        "4:",
-        ".purgem integer_line", ".purgem integer_tile",
-        ".if {packed}",
-        "stm r7, {{r0, r2, r4, r6, r8, r10, r12, lr}}",
-        "vldrw.32 q1, [r7, #16]", "vldrw.32 q0, [r7]", "vshl.i32 q1, q1, #8",
-        "vadd.i32 q0, q0, q3", "vsub.i32 q0, q0, q1", "vstrw.32 q0, [r7], #32",
-        ".else", "stm r7!, {{r0, r2, r4, r6}}", ".endif",
-        "cmp r3, r5", "bne 2b",
-        "pop {{r4-r11, pc}}",
-        packed = const PACKED as u8,
-    )
+#[inline(never)]
+unsafe fn kernel<const PACKED: bool>(sums: *mut Block, job: &Job) {
+    // SAFETY: the caller vouches for the job, and r4 to r11 are restored.
+    unsafe {
+        core::arch::asm!(
+            ".arch armv8.1-m.main", ".arch_extension mve.fp",
+            "push {{r4-r11}}",
+            "mov r7, r0",
+            "ldm r1, {{r3, r5, r9, r11}}", // tiles, tiles_end, x, x_end
+            ".if {packed}", // q3 = −128·Σx
+            "movs r0, #0", "mov r1, r9",
+            "1:", "vldrh.16 q0, [r1], #16", "vaddva.s16 r0, q0", "cmp r1, r11", "bne 1b",
+            "negs r0, r0", "lsls r0, #7", "vdup.32 q3, r0",
+            ".endif",
+            ".macro integer_line add, whole, high",
+            "vldrh.16 q1, [r3], #16", "\\add \\whole, q1, q0",
+            ".if {packed}", "vshr.s16 q2, q1, #8", "\\add \\high, q2, q0", ".endif",
+            ".endm",
+            ".macro integer_tile add",
+            "vldrh.16 q0, [r1], #16",
+            "integer_line \\add, r0, r8", "integer_line \\add, r2, r10",
+            "integer_line \\add, r4, r12", "integer_line \\add, r6, lr",
+            "cmp r1, r11",
+            ".endm",
+            "2:", // A band. Its first tile starts the sums, and the others add to them.
+            "mov r1, r9", "integer_tile vmlav.s16", "beq 4f",
+            "3:", "integer_tile vmlava.s16", "bne 3b",
+            "4:",
+            ".purgem integer_line", ".purgem integer_tile",
+            ".if {packed}",
+            "stm r7, {{r0, r2, r4, r6, r8, r10, r12, lr}}",
+            "vldrw.32 q1, [r7, #16]", "vldrw.32 q0, [r7]", "vshl.i32 q1, q1, #8",
+            "vadd.i32 q0, q0, q3", "vsub.i32 q0, q0, q1", "vstrw.32 q0, [r7], #32",
+            ".else", "stm r7!, {{r0, r2, r4, r6}}", ".endif",
+            "cmp r3, r5", "bne 2b",
+            "pop {{r4-r11}}",
+            packed = const PACKED as u8,
+            inout("r0") sums => _, inout("r1") job => _,
+            out("r2") _, out("r3") _, out("r12") _, out("lr") _,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _, out("d4") _, out("d5") _, out("d6") _, out("d7") _,
+        )
+    }
 }

@@ -1,10 +1,13 @@
 //! A policy that acts in integers alone.
 
-use crate::error::{Domain, check_at_least, check_len};
-use crate::integer::{Inputs, Layer, MAX_WIDTH, Output, UNIT_POINT};
-use crate::memory::{self, DebugUnwrap, Rows, rolled};
+mod reals;
+
+use crate::Error;
+use crate::error::{check_at_least, check_len};
+use crate::integer::{Inputs, Layer, MAX_WIDTH, Output};
+use crate::memory::{self, DebugUnwrap, rolled};
 use crate::simd::{self, Block, IntegerKernel, Integers};
-use crate::{Error, Real};
+use crate::target::inline_except_on_microcontrollers;
 
 /// A [quantised](super::Policy::quantize) policy. It takes and gives fixed-point numbers, links no
 /// floating point, and gives the same bits on every target. Values out of range saturate.
@@ -128,9 +131,8 @@ impl<'a> IntegerPolicy<'a> {
     ) -> Result<(), Error> {
         self.check(action, observation, state)?;
         check_at_least("scratch", scratch.len(), self.scratch_len())?;
-        let [room] = memory::carve(scratch, [8 * (self.sum_blocks + self.value_blocks)])?;
-        let room = room.as_chunks_mut().0;
-        simd::run_integer(Step { policy: self, action, observation, state, room }).debug_unwrap();
+        simd::run_integer(Step { policy: self, action, observation, state, scratch })
+            .debug_unwrap();
         Ok(())
     }
 
@@ -156,54 +158,6 @@ impl<'a> IntegerPolicy<'a> {
     pub(crate) fn words(&self) -> &'a [i32] {
         self.words.as_flattened()
     }
-
-    /// The scratch that [`act_on_reals`](Self::act_on_reals) needs.
-    pub(super) fn real_scratch_len(&self) -> usize {
-        memory::sum(&self.real_lens())
-    }
-
-    #[inline]
-    fn real_lens(&self) -> [usize; 4] {
-        [self.action_len(), self.observation_len(), self.state_len.div_ceil(2), self.scratch_len()]
-    }
-
-    /// [`act_with_state`](Self::act_with_state), between conversions that round alike on every target.
-    #[inline(never)]
-    pub(super) fn act_on_reals<T: Real>(
-        &self,
-        action: &mut [T],
-        observation: &[T],
-        state: &mut [T],
-        scratch: &mut [T],
-    ) -> Result<(), Error> {
-        self.check(action, observation, state)?;
-        Domain::Moderate.check_all("observation", observation)?;
-        Domain::Finite.check_all("state", state)?;
-        let [fixed_action, seen, fixed_state, scratch] =
-            memory::split("scratch", simd::words_mut(scratch), self.real_lens())?;
-        let fixed_state = simd::halves_mut(fixed_state).get_mut(..state.len()).debug_unwrap();
-        let Some(Parts { inputs, outputs, .. }) = Parts::of(self.words) else { return Ok(()) };
-
-        for ((seen, values), points) in
-            seen.rows_mut(8).zip(observation.rows(8)).zip(inputs.points())
-        {
-            for ((fixed, &value), &point) in rolled(seen.iter_mut().zip(values).zip(points)) {
-                *fixed = to_fixed(value, point);
-            }
-        }
-        for (fixed, &value) in rolled(fixed_state.iter_mut().zip(&*state)) {
-            [*fixed] = to_fixed(value, UNIT_POINT as i32).saturate();
-        }
-        self.act_with_state(fixed_action, seen, fixed_state, scratch)?;
-        for (value, &fixed) in rolled(state.iter_mut().zip(&*fixed_state)) {
-            *value = to_real(fixed.into(), UNIT_POINT as i32);
-        }
-        for (index, (value, &fixed)) in rolled(action.iter_mut().zip(&*fixed_action).enumerate()) {
-            *value =
-                to_real(fixed, outputs.get(index).map_or(0, |output| Output::read(output).point));
-        }
-        Ok(())
-    }
 }
 
 /// The form of one value of an [`IntegerPolicy`]'s observation or action: the integer `n` stands for
@@ -225,53 +179,34 @@ struct Step<'s> {
     action: &'s mut [i32],
     observation: &'s [i32],
     state: &'s mut [i16],
-    room: &'s mut [Block],
+    scratch: &'s mut [i32],
 }
 
 impl IntegerKernel for Step<'_> {
     type Output = Option<()>;
 
-    #[inline(always)]
-    fn run<const N: usize, L: Integers<N>>(self) -> Option<()> {
-        let Self { policy, action, observation, mut state, room } = self;
-        let parts = Parts::of(policy.words)?;
-        let (sums, x) = room.split_at_mut_checked(policy.sum_blocks)?;
-        let x = x.as_flattened_mut().as_chunks_mut().0;
-        parts.inputs.convert::<N, L>(x, observation);
-        for layer in parts.layers() {
-            layer.step::<N, L>(x, &mut state, sums)?;
-        }
+    inline_except_on_microcontrollers! {
+        fn run<const N: usize, L: Integers<N>>(self) -> Option<()> {
+            let Self { policy, action, observation, mut state, scratch } = self;
+            let parts = Parts::of(policy.words)?;
+            let [room] = memory::carve(scratch, [8 * (policy.sum_blocks + policy.value_blocks)]).ok()?;
+            let (sums, x) = room.as_chunks_mut().0.split_at_mut_checked(policy.sum_blocks)?;
+            let x = x.as_flattened_mut().as_chunks_mut().0;
+            parts.inputs.convert::<N, L>(x, observation);
+            for layer in parts.layers() {
+                layer.step::<N, L>(x, &mut state, sums)?;
+            }
 
-        let y = simd::halves(x.as_flattened());
-        for ((action, output), &y) in rolled(action.iter_mut().zip(parts.outputs).zip(y)) {
-            *action = Output::read(output).convert(y);
+            let y = simd::halves(x.as_flattened());
+            for ((action, output), &y) in rolled(action.iter_mut().zip(parts.outputs).zip(y)) {
+                *action = Output::read(output).convert(y);
+            }
+            if let (1.., [action]) = (parts.choices, action) {
+                // The last of the greatest, going backwards, is the first.
+                let choices = y.get(..parts.choices)?.iter().enumerate().rev();
+                *action = rolled(choices).max_by_key(|&(_, y)| y)?.0 as i32;
+            }
+            Some(())
         }
-        if let (1.., [action]) = (parts.choices, action) {
-            // The last of the greatest, going backwards, is the first.
-            let choices = y.get(..parts.choices)?.iter().enumerate().rev();
-            *action = rolled(choices).max_by_key(|&(_, y)| y)?.0 as i32;
-        }
-        Some(())
     }
-}
-
-#[inline(always)]
-fn power_of_two<T: Real>(exponent: i32) -> T {
-    T::from_bits(T::EXPONENT_BIAS.wrapping_add_signed(exponent.into()) << T::FRACTION_BITS)
-}
-
-/// Rounds to the nearest, and saturates.
-#[inline(always)]
-fn to_fixed<T: Real>(value: T, point: i32) -> i32 {
-    let value = value * power_of_two(point);
-    if T::IS_F32 {
-        (value.to_f32() + 0.5_f32.copysign(value.to_f32())) as i32
-    } else {
-        (value.to_f64() + 0.5_f64.copysign(value.to_f64())) as i32
-    }
-}
-
-#[inline(always)]
-fn to_real<T: Real>(fixed: i32, point: i32) -> T {
-    (if T::IS_F32 { T::from_f32(fixed as f32) } else { T::of(fixed.into()) }) * power_of_two(-point)
 }
