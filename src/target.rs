@@ -74,8 +74,8 @@ pub(crate) const IS_FPU_CHIP: bool = IS_MICROCONTROLLER && HAS_FPU;
 pub(crate) const LIBM_ROOT_IS_SOFTWARE: bool =
     cfg!(any(target_arch = "arm", target_arch = "riscv32"));
 
-/// Whether there is a 32-bit Arm FPU. It has loads of several registers that the compiler does not use.
-pub(crate) const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
+/// Whether there is a 32-bit Arm FPU.
+const HAS_ARM_FPU: bool = cfg!(all(target_arch = "arm", target_abi = "eabihf"));
 
 /// Whether a fused multiply-add is cheaper than its two halves, as on a Cortex-M7. Stable Rust does not
 /// tell that core from an M4, so a feature does.
@@ -97,7 +97,7 @@ macro_rules! on_cortex_fpu {
 }
 pub(crate) use on_cortex_fpu;
 
-/// Compiles a statement only if [`HAS_ARM_FPU`], since other targets would refuse its assembly.
+/// Compiles a statement only if `HAS_ARM_FPU`, since other targets would refuse its assembly.
 macro_rules! on_arm_fpu {
     ($statement:expr) => {
         #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
