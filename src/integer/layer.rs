@@ -117,7 +117,7 @@ inline_except_on_microcontrollers! {
         function: impl Fn(L, usize, usize) -> L,
     ) {
         for (block, (out, rows)) in rolled(out.iter_mut().zip(sums.iter().zip(scales)).enumerate()) {
-            for index in 0..parts::<N>(UNROLLS) {
+            for index in parts::<N>(UNROLLS) {
                 *part_mut(out, index) = function(rescale(rows, shift, index), block, index).saturate();
             }
         }
@@ -127,9 +127,9 @@ inline_except_on_microcontrollers! {
 /// The parts of a block. Hiding their number keeps a loop over them rolled: where flash is dear, and where
 /// an engine would load all their operands first, and spill.
 #[inline(always)]
-fn parts<const N: usize>(unrolls: bool) -> usize {
+fn parts<const N: usize>(unrolls: bool) -> impl Iterator<Item = usize> {
     let is_rolled = N == 1 && (target::IS_WASM || target::FLASH_IS_DEAR && !unrolls);
-    if is_rolled { core::hint::black_box(8) } else { 8 / N }
+    rolled(0..if is_rolled { core::hint::black_box(8) } else { 8 / N })
 }
 
 inline_except_on_microcontrollers! {
@@ -154,7 +154,7 @@ inline_except_on_microcontrollers! {
                 Some((fresh, (from_state.get(at)?, recurrent.scales.get(at)?)))
             };
             let (reset, update, new) = (gate(0)?, gate(1)?, gate(2)?);
-            for index in 0..parts::<N>(false) {
+            for index in parts::<N>(false) {
                 macro_rules! terms {
                     ($rows:ident) => {
                         (rescale::<N, L>($rows.0, input.shift, index), rescale($rows.1, recurrent.shift, index))
