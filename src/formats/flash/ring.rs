@@ -48,8 +48,18 @@ impl Ring {
     }
 
     /// The bytes from the start of a label to the start of its file.
-    pub(super) fn label_room(&self) -> u32 {
+    fn label_room(&self) -> u32 {
         self.word.max(LABEL_ROOM)
+    }
+
+    /// The position of a byte of a label's file.
+    pub(super) fn in_file(&self, label: Label, offset: u32) -> u32 {
+        self.after(label.position, self.label_room() + offset)
+    }
+
+    /// The position of each sector.
+    pub(super) fn sectors(self) -> impl Iterator<Item = u32> {
+        (0..self.len / self.sector).map(move |index| index * self.sector.get())
     }
 
     /// Rounds up to whole words.

@@ -25,7 +25,7 @@ fn cut_everywhere<const R: usize, const W: usize, const E: usize>(
             flash.cut = Some((change, tear));
             assert_eq!(save(boot(&mut flash)), Err(Error::Flash(NorFlashErrorKind::Other)));
             assert_eq!(flash.changes, change + 1, "nothing may follow a failure");
-            let is_saved = change + 1 == uncut.changes && flash.bytes == uncut.bytes;
+            let is_saved = change + 1 == uncut.changes && flash.reads_as(&uncut);
             then(&mut flash, is_saved);
         }
     }

@@ -26,6 +26,8 @@ pub const TEARS: [Tear; 5] =
 pub enum Fault {
     Error,
     FlippedBit,
+    /// This read fails, and all that follow.
+    Outage,
 }
 
 #[derive(Clone, Default)]
@@ -33,6 +35,8 @@ pub struct Flash<const READ: usize, const WRITE: usize, const ERASE: usize> {
     pub bytes: Vec<u8>,
     /// Whether each byte has had a whole erase, and no write since.
     is_fresh: Vec<bool>,
+    /// Whether a cut left each byte in doubt. Flash of long words has ECC, and refuses to read those.
+    is_torn: Vec<bool>,
     /// The erases of each sector.
     pub wear: Vec<usize>,
     /// The writes and erases so far, the bytes written, and the reads.
@@ -50,11 +54,15 @@ pub struct Flash<const READ: usize, const WRITE: usize, const ERASE: usize> {
 impl<const READ: usize, const WRITE: usize, const ERASE: usize> Flash<READ, WRITE, ERASE> {
     pub fn holding(bytes: Vec<u8>) -> Self {
         let (is_fresh, wear) = (vec![false; bytes.len()], vec![0; bytes.len() / ERASE]);
-        Self { bytes, is_fresh, wear, ..Self::default() }
+        Self { bytes, is_torn: is_fresh.clone(), is_fresh, wear, ..Self::default() }
     }
 
     pub fn blank(sectors: usize) -> Self {
         Self::holding(vec![0xff; sectors * ERASE])
+    }
+
+    pub fn reads_as(&self, other: &Self) -> bool {
+        self.bytes == other.bytes && (WRITE < 8 || self.is_torn == other.is_torn)
     }
 
     /// Moves bytes towards `goal`, all the way unless the power is cut.
@@ -75,6 +83,10 @@ impl<const READ: usize, const WRITE: usize, const ERASE: usize> Flash<READ, WRIT
             *byte = *byte & !moved | goal & moved;
         }
         self.is_fresh[start..][..goal.len()].fill(false);
+        if !matches!(tear, Some(Tear::Unchanged)) {
+            self.is_torn[start..][..goal.len()]
+                .fill(matches!(tear, Some(Tear::SomeBits | Tear::Back)));
+        }
         tear.map_or(Ok(()), |_| Err(NorFlashErrorKind::Other))
     }
 }
@@ -95,10 +107,15 @@ impl<const READ: usize, const WRITE: usize, const ERASE: usize> ReadNorFlash
         assert!(out.as_ptr().addr().is_multiple_of(4), "some drivers need an aligned buffer");
         out.copy_from_slice(&self.bytes[offset as usize..][..out.len()]);
         self.reads += 1;
-        match self.fault.filter(|&(at, _)| at + 1 == self.reads) {
-            Some((_, Fault::Error)) => return Err(NorFlashErrorKind::Other),
-            Some((_, Fault::FlippedBit)) => out[out.len() / 2] ^= 1,
-            None => {}
+        let is_refused = WRITE >= 8 && self.is_torn[offset as usize..][..out.len()].contains(&true);
+        match self.fault {
+            _ if is_refused => return Err(NorFlashErrorKind::Other),
+            Some((at, Fault::Outage)) if at < self.reads => return Err(NorFlashErrorKind::Other),
+            Some((at, Fault::Error)) if at + 1 == self.reads => {
+                return Err(NorFlashErrorKind::Other);
+            }
+            Some((at, Fault::FlippedBit)) if at + 1 == self.reads => out[out.len() / 2] ^= 1,
+            _ => {}
         }
         Ok(())
     }

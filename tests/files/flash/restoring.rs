@@ -115,21 +115,28 @@ fn a_bad_read_restores_rightly_or_changes_nothing_or_says_that_it_did() {
     let mut learner = trained("dqn", SHAPE, 1);
     let (before, after, first) = (state(&mut learner), state(&mut saved), flash.reads);
     boot(&mut flash).restore(learner.model()).unwrap();
-    for fault in [Fault::Error, Fault::FlippedBit] {
+    for fault in [Fault::Error, Fault::Outage, Fault::FlippedBit] {
         let mut partly = 0;
         for read in first..flash.reads {
             let mut flash = flash.clone();
             (flash.reads, flash.fault) = (first, Some((read, fault)));
             learner.model().restore(&before).unwrap();
             match (boot(&mut flash).restore(learner.model()), fault) {
-                (Ok(true), Fault::FlippedBit) => assert!(state(&mut learner) == after),
-                (Err(Error::Flash(_)), Fault::Error) | (Err(Error::File(_)), Fault::FlippedBit) => {
+                (Ok(true), Fault::Error | Fault::FlippedBit) => {
+                    assert!(state(&mut learner) == after)
+                }
+                (Err(Error::Flash(_)), Fault::Error | Fault::Outage)
+                | (Err(Error::File(_)), Fault::FlippedBit) => {
                     assert!(state(&mut learner) == before);
                 }
-                (Err(Error::PartlyRestored(Some(NorFlashErrorKind::Other))), Fault::Error)
+                (
+                    Err(Error::PartlyRestored(Some(NorFlashErrorKind::Other))),
+                    Fault::Error | Fault::Outage,
+                )
                 | (Err(Error::PartlyRestored(None)), Fault::FlippedBit) => partly += 1,
                 outcome => panic!("{outcome:?} at read {read}"),
             }
+            flash.fault = None;
             assert_eq!(boot(&mut flash).restore(learner.model()), Ok(true));
             assert!(state(&mut learner) == after);
         }

@@ -61,7 +61,7 @@ fn a_store_goes_on_after_any_failure_of_its_driver() {
     boot(&mut sound).save_bytes(&files[1]).unwrap();
     let cuts =
         (flash.changes..sound.changes).flat_map(|at| TEARS.map(|tear| (Some((at, tear)), None)));
-    let faults = (flash.reads..sound.reads).map(|at| (None, Some((at, Fault::Error))));
+    let faults = (flash.reads..sound.reads).map(|at| (None, Some((at, Fault::Outage))));
     for (cut, fault) in cuts.chain(faults) {
         let mut flash = flash.clone();
         (flash.cut, flash.fault) = (cut, fault);
@@ -70,6 +70,7 @@ fn a_store_goes_on_after_any_failure_of_its_driver() {
             saving.finish().inspect_err(|_| assert_eq!(saving.step(), Err(Error::Abandoned)))
         });
         assert!(matches!(failure, Err(Error::Flash(_))));
+        store.flash_mut().fault = None;
         let survivor = newest(&mut (*store.flash_mut()).clone()).unwrap();
         assert!(files[..2].contains(&survivor));
         // The next save spares that file, even if the failed save had in truth committed it.

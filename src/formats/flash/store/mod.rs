@@ -12,7 +12,7 @@ use crate::formats::flash::label::Label;
 use crate::formats::flash::ring::Ring;
 use crate::formats::flash::{Error, MAX_WORD_BYTES, Stored};
 use crate::formats::safetensors::{CRC_32, PIECE_BYTES};
-use crate::memory::{self, DebugUnwrap, Rows};
+use crate::memory::{self, DebugUnwrap};
 
 /// Keeps the newest whole file in a range of a NOR flash, whenever the power is cut.
 ///
@@ -66,8 +66,8 @@ impl<F: NorFlash> Store<F> {
     /// Finds the newest whole file. In memory-mapped flash, a policy opens in place at its `offset`.
     pub async fn newest(&mut self) -> Result<Option<Stored>, Error<F::Error>> {
         let (newest, ring) = (self.scan().await?.newest, self.ring);
-        Ok(newest.map(|Label { position, sequence, len, .. }| {
-            let start = ring.after(position, ring.label_room());
+        Ok(newest.map(|label @ Label { sequence, len, .. }| {
+            let start = ring.in_file(label, 0);
             let offset = (len <= ring.len - start).then_some(ring.start + start);
             Stored { sequence, byte_len: len as usize, offset }
         }))
@@ -80,7 +80,7 @@ impl<F: NorFlash> Store<F> {
     ) -> Result<Option<&'o [u8]>, Error<F::Error>> {
         let Some(label) = self.scan().await?.newest else { return Ok(None) };
         let out = memory::first("out", out, label.len as usize)?;
-        self.read_file(out, label, 0).await?;
+        self.read_at(out, self.ring.in_file(label, 0)).await?;
         if CRC_32.checksum(out) != label.checksum {
             return Err(Error::Unreliable { offset: self.ring.start + label.position });
         }
@@ -92,10 +92,8 @@ impl<F: NorFlash> Store<F> {
         let (mut origin, mut highest, mut refused) = (None, None, None);
         let newest = loop {
             let mut best = None;
-            for sector in 0..self.ring.len / self.ring.sector {
-                let Some(label) = self.label_at(sector * self.ring.sector.get()).await? else {
-                    continue;
-                };
+            for sector in self.ring.sectors() {
+                let Some(label) = self.label_at(sector).await? else { continue };
                 let rank = label.rank(*origin.get_or_insert(label.sequence));
                 if refused.is_none_or(|refused| rank < refused)
                     && best.is_none_or(|(best, _)| rank > best)
@@ -118,8 +116,9 @@ impl<F: NorFlash> Store<F> {
     async fn label_at(&mut self, position: u32) -> Result<Option<Label>, Error<F::Error>> {
         let mut bytes = [0; Label::BYTES];
         for _try in 0..2 {
-            self.read_at(&mut bytes, position).await?;
-            if let Some(label) = Label::from_bytes(&bytes, position) {
+            if self.read_unless_torn(&mut bytes, position).await?
+                && let Some(label) = Label::from_bytes(&bytes, position)
+            {
                 return Ok(self.ring.span::<()>(label.len as usize).is_ok().then_some(label));
             }
         }
@@ -129,30 +128,30 @@ impl<F: NorFlash> Store<F> {
     async fn is_whole(&mut self, label: Label) -> Result<bool, Error<F::Error>> {
         let (mut digest, mut piece) = (CRC_32.digest(), [0; PIECE_BYTES]);
         for offset in (0..label.len).step_by(PIECE_BYTES) {
-            digest.update(self.read_piece(&mut piece, label, offset..label.len).await?);
+            let piece =
+                piece.get_mut(..PIECE_BYTES.min((label.len - offset) as usize)).debug_unwrap();
+            if !self.read_unless_torn(piece, self.ring.in_file(label, offset)).await? {
+                return Ok(false);
+            }
+            digest.update(piece);
         }
         Ok(digest.finalize() == label.checksum)
     }
 
-    /// Reads as much of a span of a file as `piece` holds.
-    async fn read_piece<'p>(
-        &mut self,
-        piece: &'p mut [u8; PIECE_BYTES],
-        label: Label,
-        span: Range<u32>,
-    ) -> Result<&'p [u8], Error<F::Error>> {
-        let piece = piece.rows_mut(span.len()).next().unwrap_or_default();
-        self.read_file(piece, label, span.start).await?;
-        Ok(piece)
-    }
-
-    async fn read_file(
+    /// Returns whether the bytes could be read. Flash with ECC refuses a torn word, which must not stop
+    /// start-up for good. It fails again just after another read has worked, unlike a driver that is down.
+    async fn read_unless_torn(
         &mut self,
         out: &mut [u8],
-        label: Label,
-        offset: u32,
-    ) -> Result<(), Error<F::Error>> {
-        self.read_at(out, self.ring.after(label.position, self.ring.label_room() + offset)).await
+        position: u32,
+    ) -> Result<bool, Error<F::Error>> {
+        let Err(error) = self.read_at(out, position).await else { return Ok(true) };
+        for sector in self.ring.sectors() {
+            if self.read_at(&mut [0], sector).await.is_ok() {
+                return Ok(self.read_at(out, position).await.is_ok());
+            }
+        }
+        Err(error)
     }
 
     /// Reads any bytes of the ring, by way of whole words in the buffer.

@@ -11,6 +11,7 @@ use crate::formats::safetensors::parts::{self, Entry, Info, Tiling};
 use crate::formats::safetensors::{CHECKSUM, CRC_32, PIECE_BYTES};
 use crate::formats::{self, Cause};
 use crate::learn::Model;
+use crate::memory::DebugUnwrap;
 
 #[blocking_or_async]
 impl<F: NorFlash> Store<F> {
@@ -131,7 +132,8 @@ impl<F: NorFlash> Reader<'_, F> {
 
     /// Reads as much of a span of the file as the window holds.
     async fn read(&mut self, span: Range<u32>) -> Result<&[u8], Error<F::Error>> {
-        let bytes = self.store.read_piece(&mut self.window, self.label, span).await?;
+        let bytes = self.window.get_mut(..span.len().min(PIECE_BYTES)).debug_unwrap();
+        self.store.read_at(bytes, self.store.ring.in_file(self.label, span.start)).await?;
         self.digest.update(bytes);
         Ok(bytes)
     }

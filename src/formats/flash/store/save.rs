@@ -175,7 +175,7 @@ impl<'s, F: NorFlash, Source: Fill> Saving<'s, F, Source> {
 
     async fn write(&mut self, offset: u32) -> Result<Phase, Error<F::Error>> {
         let (ring, left) = (self.store.ring, self.label.len - offset);
-        let position = ring.after(self.label.position, ring.label_room() + offset);
+        let position = ring.in_file(self.label, offset);
         let len = ring.piece(position).min(left);
         let piece = self.store.buffer.first(len);
         (self.source)(piece)?;
