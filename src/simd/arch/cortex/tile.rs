@@ -84,6 +84,8 @@ macro_rules! side {
     };
     (after_step across $at:literal $stride:literal) => { concat!("add ", $at, ", ", $stride, "\n") };
     (move along by $bytes:literal $($line:literal)+) => { concat!($("adds ", $line, ", ", $bytes, "\n",)+) };
+    (load_shift along) => { "ldr r9, [lr, #{shift}]\n" };
+    (load_shift across) => { "/* Only lines need {shift}. */\n" };
     (next_tile along) => { "add r12, r12, r6, lsl #2\n" };
     (next_tile across) => { "add r12, #16\n" };
     (point across $($unused:tt)+) => { "" };
@@ -143,7 +145,7 @@ macro_rules! kernel {
                 "vmul.f32 s4, s17, s20", "vmul.f32 s5, s17, s21", "vmul.f32 s6, s17, s22", "vmul.f32 s7, s17, s23",
                 "vmul.f32 s8, s18, s20", "vmul.f32 s9, s18, s21", "vmul.f32 s10, s18, s22", "vmul.f32 s11, s18, s23",
                 "vmul.f32 s12, s19, s20", "vmul.f32 s13, s19, s21", "vmul.f32 s14, s19, s22", "vmul.f32 s15, s19, s23",
-                "ldr r9, [lr, #{shift}]",
+                side!(load_shift $a),
                 side!(move $a by "r9" "r1" "r2" "r3" "r4"),
                 side!(move $b by "r9" "r5" "r6" "r7" "r8"),
                 "ldrd r0, r9, [lr, #{left_out}]",
