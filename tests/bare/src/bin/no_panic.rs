@@ -20,7 +20,9 @@ use policy_kernels::nn::{
 };
 use policy_kernels::normalizer::{Moments, Normalizer, Scaling};
 use policy_kernels::policy::IntegerPolicy;
-use policy_kernels::replay::{Batch, CompactReplay, Experience, PrioritizedReplay, Replay, SumTree};
+use policy_kernels::replay::{
+    Batch, CompactReplay, Experience, PrioritizedReplay, Replay, SumTree,
+};
 use policy_kernels::safetensors::{Document, Error, File, Record, Tensor};
 use policy_kernels::sinkhorn::{self, Sinkhorn, Solution, fixed};
 use policy_kernels::{Real, layout, math, priority, random, returns, reward, weights};
