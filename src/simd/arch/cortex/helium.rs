@@ -68,55 +68,27 @@ pub(crate) unsafe fn dot_row(sums: Sums, x: *const f32, weights: Strided, depth:
 /// The assembly that fills the registers `q{n}` with sums, while `$width` are left. For each term, `$load`
 /// brings register `n`'s values to `q6`, from `r0` on. `$on` moves `{rows}` to the next columns. With
 /// no sums left, it jumps to label 6.
+#[rustfmt::skip]
 macro_rules! terms {
     ($width:literal, $registers:literal) => {
-        terms!(
-            $width,
-            $registers,
-            r"vldrw.u32 q6, [r0, #16 * \n]",
-            concat!(
-                "add {rows}, #4 * ",
-                $width,
-                "\n mov r0, #4 * ",
-                $width,
-                "\n mls {start}, {repeats}, r0, {start}"
-            )
-        )
+        terms!($width, $registers, r"vldrw.u32 q6, [r0, #16 * \n]", concat!(
+            "add {rows}, #4 * ", $width, "\n",
+            "mov r0, #4 * ", $width, "\n mls {start}, {repeats}, r0, {start}",
+        ))
     };
     ($width:literal, $registers:literal, $load:literal, $on:expr) => {
         concat!(
-            "subs {len}, #",
-            $width,
-            "\n blo 5f\n",
+            "subs {len}, #", $width, "\n blo 5f\n",
             "3: mov r2, {terms}\n",
-            ".irp n,",
-            $registers,
-            "\n",
-            r"vldrw.u32 q\n, [{start}], #16",
-            "\n.endr\n",
+            ".irp n,", $registers, "\n", r"vldrw.u32 q\n, [{start}], #16", "\n.endr\n",
             "wls lr, {count}, 4f\n",
             "2: ldrd r0, r1, [r2], #8\n add r0, {rows}\n",
-            ".irp n,",
-            $registers,
-            "\n",
-            $load,
-            "\n",
-            r"vfma.f32 q\n, q6, r1",
-            "\n.endr\n",
+            ".irp n,", $registers, "\n", $load, "\n", r"vfma.f32 q\n, q6, r1", "\n.endr\n",
             "le lr, 2b\n 4:\n",
-            ".irp n,",
-            $registers,
-            "\n",
-            r"vstrw.32 q\n, [{out}], #16",
-            "\n.endr\n",
-            $on,
-            "\n",
-            "subs {len}, #",
-            $width,
-            "\n bhs 3b\n",
-            "5: adds {len}, #",
-            $width,
-            "\n beq 6f\n",
+            ".irp n,", $registers, "\n", r"vstrw.32 q\n, [{out}], #16", "\n.endr\n",
+            $on, "\n",
+            "subs {len}, #", $width, "\n bhs 3b\n",
+            "5: adds {len}, #", $width, "\n beq 6f\n",
         )
     };
 }
@@ -146,7 +118,8 @@ pub(crate) unsafe fn term_row(sums: Sums, terms: &[Term], rows: *const f32) {
             "le lr, 2b",
             "4: vpst", "vstrwt.32 q0, [{out}]",
             "6:",
-            out = inout(reg) sums.out => _, start = inout(reg) start => _, repeats = in(reg) repeats, len = inout(reg) sums.len => _,
+            out = inout(reg) sums.out => _, start = inout(reg) start => _, repeats = in(reg) repeats,
+            len = inout(reg) sums.len => _,
             terms = inout(reg) terms.as_ptr() => _, count = in(reg) terms.len(), rows = inout(reg) rows => _,
             out("r0") _, out("r1") _, out("r2") _,
         );

@@ -57,8 +57,8 @@ pub(crate) fn close_gates(values: &mut [f32], gates: &[f32]) {
                     "adds r0, #4"
                 ]
             ),
-            inout("r0") values.as_mut_ptr() => _, inout("r1") values.len().min(gates.len()) => _, inout("r2") gates.as_ptr() => _, inout("r3") 0 => _,
-
+            inout("r0") values.as_mut_ptr() => _, inout("r1") values.len().min(gates.len()) => _,
+            inout("r2") gates.as_ptr() => _, inout("r3") 0 => _,
         );
     }
 }
