@@ -46,7 +46,8 @@ impl<T: Real> Default for DqnConfig<T> {
 }
 
 impl<T: Real> DqnConfig<T> {
-    fn check(&self) -> Result<(), Error> {
+    /// Refuses settings that an update would refuse.
+    pub fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("tau", self.tau)?;
         check_at_least("target_interval", self.target_interval as usize, 1)?;

@@ -48,7 +48,8 @@ impl<T: Real> Default for SacConfig<T> {
 }
 
 impl<T: Real> SacConfig<T> {
-    fn check(&self) -> Result<(), Error> {
+    /// Refuses settings that an update would refuse.
+    pub fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("tau", self.tau)?;
         temperature::check("initial_temperature", self.initial_temperature)?;

@@ -49,7 +49,8 @@ impl<T: Real> Default for Td3Config<T> {
 }
 
 impl<T: Real> Td3Config<T> {
-    fn check(&self) -> Result<(), Error> {
+    /// Refuses settings that an update would refuse.
+    pub fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("tau", self.tau)?;
         check_at_least("policy_delay", self.policy_delay as usize, 1)?;

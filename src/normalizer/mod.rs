@@ -62,7 +62,8 @@ impl<T: Real> Config<T> {
         Self { observations: false, rewards: false, ..Self::default() }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    /// Refuses settings that a normaliser would refuse.
+    pub fn check(&self) -> Result<(), Error> {
         Domain::Limit.check("clip_observation", self.clip_observation)?;
         Domain::Limit.check("clip_reward", self.clip_reward)?;
         Domain::Limit.check("raw_limit", self.raw_limit)?;

@@ -28,7 +28,8 @@ pub enum Priority<T> {
 }
 
 impl<T: Real> Priority<T> {
-    fn check(self) -> Result<(), Error> {
+    /// Refuses settings that a buffer would refuse.
+    pub fn check(self) -> Result<(), Error> {
         let (Self::Proportional { alpha, .. } | Self::Lap { alpha }) = self;
         Domain::Unit.check("alpha", alpha)?;
         let Self::Proportional { beta, epsilon, .. } = self else { return Ok(()) };

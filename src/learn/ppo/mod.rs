@@ -58,7 +58,8 @@ impl<T: Real> Default for PpoConfig<T> {
 }
 
 impl<T: Real> PpoConfig<T> {
-    fn check(&self) -> Result<(), Error> {
+    /// Refuses settings that an update would refuse.
+    pub fn check(&self) -> Result<(), Error> {
         Domain::Unit.check("gamma", self.gamma)?;
         Domain::Unit.check("lambda", self.lambda)?;
         Domain::Positive.check("clip_range", self.clip_range)?;
