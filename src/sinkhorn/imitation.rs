@@ -1,13 +1,14 @@
 //! The optimal-transport imitation reward of ROT, OTR and TemporalOT.
 
 use super::options::Options;
+use super::problem::{Form, Problem};
 use super::solution::Solution;
-use super::solver::Sinkhorn;
+use super::work::Work;
 use crate::error::{Domain, check_at_least, check_at_most, count_rows};
 use crate::memory::DebugUnwrap;
 use crate::{Error, Real, simd};
 
-/// The settings of [`Sinkhorn::imitation_rewards`].
+/// The settings of [`imitation_rewards`](super::Sinkhorn::imitation_rewards).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Imitation<T> {
     /// 0.01 by default, which suits a [cosine](super::cost::cosine) cost.
@@ -24,28 +25,38 @@ impl<T: Real> Default for Imitation<T> {
     }
 }
 
-impl<T: Real, const ROWS: usize, const COLS: usize> Sinkhorn<T, ROWS, COLS> {
-    /// Matches a rollout to a demonstration with uniform weights, and rewards step `i` of the rollout
-    /// with `−scale·Σⱼ planᵢⱼ·costᵢⱼ`. `cost` has a row for each reward.
-    ///
-    /// For padded rollouts, call [`solve`](Self::solve) with weights of 0, then [`Solution::row_costs`].
-    pub fn imitation_rewards(
-        &mut self,
+impl<T: Real> Imitation<T> {
+    /// The rows and columns of `cost`, if a solver of this capacity can take it.
+    pub(super) fn check(
+        &self,
+        rewards: &[T],
+        cost: &[T],
+        [most_rows, most_columns]: [usize; 2],
+    ) -> Result<[usize; 2], Error> {
+        Domain::Finite.check("scale", self.scale)?;
+        check_at_least("rewards", rewards.len(), 1)?;
+        check_at_most("rewards", rewards.len(), most_rows)?;
+        let columns = count_rows("cost", cost, rewards.len())?;
+        check_at_most("the demonstration's length", columns, most_columns)?;
+        Ok([rewards.len(), columns])
+    }
+
+    /// `spare` takes the uniform weights of the rows, and of the columns.
+    pub(super) fn reward<'s>(
+        &self,
         rewards: &mut [T],
         cost: &[T],
-        settings: &Imitation<T>,
-    ) -> Result<Solution<'_, T>, Error> {
-        Domain::Finite.check("scale", settings.scale)?;
-        check_at_least("rewards", rewards.len(), 1)?;
-        check_at_most("rewards", rewards.len(), ROWS)?;
-        let (rows, columns) = (rewards.len(), count_rows("cost", cost, rewards.len())?);
-        check_at_most("the demonstration's length", columns, COLS)?;
-        let (a, b) =
-            ([T::ONE / T::from_count(rows); ROWS], [T::ONE / T::from_count(columns); COLS]);
-        let (a, b) = (a.get(..rows).debug_unwrap(), b.get(..columns).debug_unwrap());
-        let solution = self.solve(cost, a, b, settings.epsilon, &settings.options)?;
+        work: Work<'s, T>,
+        [a, b]: [&mut [T]; 2],
+    ) -> Result<Solution<'s, T>, Error> {
+        let shape @ [rows, columns] = [work.a.len(), work.b.len()];
+        let (a, b) = (a.get_mut(..rows).debug_unwrap(), b.get_mut(..columns).debug_unwrap());
+        a.fill(T::ONE / T::from_count(rows));
+        b.fill(T::ONE / T::from_count(columns));
+        let problem = Problem::new(Form::Cost, cost, [a, b], self.epsilon, shape)?;
+        let solution = work.solve(&problem, &self.options)?;
         solution.row_costs(rewards, cost)?;
-        simd::scale(rewards, -settings.scale);
+        simd::scale(rewards, -self.scale);
         Ok(solution)
     }
 }

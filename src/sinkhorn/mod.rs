@@ -39,4 +39,4 @@ pub use imitation::Imitation;
 pub use options::Options;
 pub use residual::{column_residual, row_residual};
 pub use solution::Solution;
-pub use solver::Sinkhorn;
+pub use solver::{Sinkhorn, SliceSinkhorn};

@@ -29,7 +29,13 @@ impl<T: Copy + Default, const ROWS: usize, const COLS: usize> Storage<T, ROWS, C
 
     /// The first `len` values of each row.
     pub(super) fn rows(&mut self, len: usize) -> [&mut [T]; ROWS] {
-        let mut rows = self.first(ROWS * COLS).rows_mut(COLS);
-        core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).debug_unwrap())
+        starts_of_rows(self.first(ROWS * COLS), len)
     }
+}
+
+/// Divides `values` into `N` rows, and gives the first `len` values of each.
+#[inline]
+pub(super) fn starts_of_rows<T, const N: usize>(values: &mut [T], len: usize) -> [&mut [T]; N] {
+    let mut rows = values.rows_mut(values.len().checked_div(N).unwrap_or(0));
+    core::array::from_fn(|_| rows.next().and_then(|row| row.get_mut(..len)).debug_unwrap())
 }

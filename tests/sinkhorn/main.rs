@@ -4,6 +4,7 @@ mod costs;
 mod fixed;
 mod plans;
 mod progress;
+mod slices;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -23,4 +23,4 @@ mod work;
 pub use options::Options;
 pub use problem::{FORBIDDEN, ONE};
 pub use solution::Solution;
-pub use solver::Sinkhorn;
+pub use solver::{Sinkhorn, SliceSinkhorn};
