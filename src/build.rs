@@ -1,4 +1,4 @@
-//! Finds which Thumb instructions the target has, which stable Rust's `cfg` does not tell.
+//! Finds which Thumb instructions and atomics the target has, which stable Rust's `cfg` does not tell.
 
 fn main() {
     let [target, flags] =
@@ -12,6 +12,15 @@ fn main() {
         println!("cargo::rustc-cfg=thumb=\"dsp\"");
     } else if ["thumbv6m", "thumbv7m", "thumbv8m"].iter().any(|name| target.starts_with(name)) {
         println!("cargo::rustc-cfg=thumb=\"baseline\"");
+    }
+    // `heapless` has its queues only on these. Elsewhere, as on an RV32IMC, it needs `portable-atomic`.
+    let atomics = std::env::var("CARGO_CFG_TARGET_HAS_ATOMIC").unwrap_or_default();
+    println!("cargo::rustc-check-cfg=cfg(has_queues)");
+    if atomics.contains("ptr")
+        || target == "thumbv6m-none-eabi"
+        || cfg!(feature = "portable-atomic")
+    {
+        println!("cargo::rustc-cfg=has_queues");
     }
     println!("cargo::rerun-if-changed=src/build.rs");
 }

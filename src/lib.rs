@@ -69,7 +69,7 @@ pub mod nn {
     pub use crate::networks::*;
 }
 
-/// Whole policy updates. You own the loop: act, store, update.
+#[doc = include_str!("learn/overview.md")]
 pub mod learn {
     #[cfg(feature = "safetensors")]
     pub use crate::formats::sb3;

@@ -60,20 +60,27 @@ pub(crate) fn split<'a, T, const N: usize>(
 /// Defines a struct with a named region in each field. As `Name<usize>` it holds their lengths, and
 /// carves memory into a `Name<&mut [T]>`. Regions are `aligned`, or `packed` back to back.
 macro_rules! layout {
-    ($(#[$doc:meta])* $spacing:ident struct $name:ident { $($(#[$field_doc:meta])* $field:ident),+ $(,)? }) => {
+    ($(#[$doc:meta])* $vis:vis $spacing:ident struct $name:ident { $($(#[$field_doc:meta])* $field:ident),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug)]
-        struct $name<Region> { $($(#[$field_doc])* $field: Region),+ }
+        $vis struct $name<Region> { $($(#[$field_doc])* $vis $field: Region),+ }
 
         impl $name<usize> {
             /// The memory that the regions need together.
             #[inline]
-            const fn len(&self) -> usize {
+            $vis const fn len(&self) -> usize {
                 $crate::memory::layout!(@len $spacing [$(self.$field),+])
             }
 
+            /// The lengths for so many `rows`, if these are one row's.
             #[inline]
-            fn carve<'m, T>(&self, memory: &'m mut [T]) -> Result<$name<&'m mut [T]>, $crate::Error> {
+            #[allow(dead_code, reason = "only layouts that go by rows use it")]
+            const fn times(&self, rows: usize) -> Self {
+                Self { $($field: $crate::memory::area(rows, self.$field)),+ }
+            }
+
+            #[inline]
+            $vis fn carve<'m, T>(&self, memory: &'m mut [T]) -> Result<$name<&'m mut [T]>, $crate::Error> {
                 let [$($field),+] = $crate::memory::layout!(@carve $spacing memory [$(self.$field),+])?;
                 Ok($name { $($field),+ })
             }

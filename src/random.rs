@@ -65,18 +65,6 @@ fn fill_normal_pairs<T: Real>(xs: &mut [T], ys: &mut [T], rng: &mut impl Rng) {
     );
 }
 
-/// Fills `out`, which has at most 2²⁴ values, with its own indices in random order.
-pub(crate) fn fill_permutation<T: Real>(out: &mut [T], rng: &mut impl Rng) {
-    out.iter_mut().enumerate().for_each(|(position, cell)| *cell = T::from_count(position));
-    let mut unplaced = out;
-    while let [rest @ .., last] = unplaced {
-        if let Some(other) = rest.get_mut(index(rest.len() + 1, rng)) {
-            core::mem::swap(other, last);
-        }
-        unplaced = rest;
-    }
-}
-
 /// The index at which the running sum of `weights` passes `mass`, and what is left of the mass
 /// there. Whatever the rounding, it is an index with a weight above 0, if there is one.
 #[inline]

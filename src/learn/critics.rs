@@ -1,11 +1,13 @@
 //! The twin critics of SAC and TD3.
 
 use super::Shape;
-use super::part::{Backprop, PartState, make_moderate};
+use super::part::PartState;
+use super::pieces::{Forward, make_moderate, work};
 use super::td_fit::TdFit;
-use crate::memory::{self, Rows, area, max};
-use crate::nn::{AdamConfig, Mlp, Plan};
-use crate::replay::{Batch, Experience};
+use super::turn::{Span, Turn};
+use crate::memory::{self, Rows, area};
+use crate::nn::{AdamConfig, Plan};
+use crate::replay::Experience;
 use crate::simd::{self, formula};
 use crate::{Error, Real, layout};
 
@@ -19,181 +21,247 @@ pub(super) enum Objective {
 }
 
 memory::layout! {
-    aligned struct Memory { first_activations, second_activations, input, input_grad, value_grad, rows }
+    /// What the critics value a micro-batch of the actor's actions in.
+    aligned struct Valuing {
+        first_activations,
+        second_activations,
+        /// Rows of an observation and an action.
+        input,
+        /// The values, or the gradient at them.
+        values,
+        input_grad,
+        action_grad,
+        /// For each critic, the rows on which it counts.
+        lists,
+    }
+}
+
+memory::layout! {
+    /// What the critics learn in.
+    aligned struct Fitting { first_gradient, second_gradient, activations, input, scratch }
 }
 
 /// The critics' network, and the lengths that they work in.
 #[derive(Debug)]
 pub(super) struct CriticPlan<'a> {
     q: Plan<'a>,
-    lens: Memory<usize>,
+    valuing_row: Valuing<usize>,
+    fitting: Fitting<usize>,
 }
 
 impl<'a> CriticPlan<'a> {
     pub(super) fn new(shape: &Shape<'a>) -> Result<Self, Error> {
-        Ok(Self { q: shape.q_function().network().plan()?, lens: Critics::<f32>::lens(shape) })
+        let q = shape.q_function().network().plan()?;
+        Ok(Self { q, valuing_row: Self::valuing_row(shape), fitting: Self::fitting(shape) })
     }
+
+    /// The memory for [`Critics::min_target_q`] and [`Critics::action_gradient`].
+    pub(super) const fn valuing_len(shape: &Shape<'_>) -> usize {
+        Self::valuing_row(shape).times(shape.rows()).len()
+    }
+
+    /// The memory for [`Critics::update`].
+    pub(super) const fn fitting_len(shape: &Shape<'_>) -> usize {
+        Self::fitting(shape).len()
+    }
+
+    const fn valuing_row(shape: &Shape<'_>) -> Valuing<usize> {
+        let q = shape.q_function();
+        Valuing {
+            first_activations: q.activation_len(1),
+            second_activations: q.activation_len(1),
+            input: q.inputs,
+            values: 1,
+            input_grad: shape.actions,
+            action_grad: shape.actions,
+            lists: 2,
+        }
+    }
+
+    const fn fitting(shape: &Shape<'_>) -> Fitting<usize> {
+        let (q, rows) = (shape.q_function(), shape.rows());
+        Fitting {
+            first_gradient: q.trainable_len(),
+            second_gradient: q.trainable_len(),
+            activations: q.activation_len(rows),
+            input: area(rows, q.inputs),
+            scratch: q.scratch_len(rows),
+        }
+    }
+}
+
+/// What the critics have counted in the update that is under way.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally<T> {
+    /// The sum of the two critics' losses.
+    pub(super) critic_loss: T,
+    /// `−mean(Q)` of the actor's actions.
+    pub(super) actor_loss: T,
+    /// On how many rows of this micro-batch the first critic is the lower.
+    firsts: usize,
 }
 
 /// Two Q-functions during one update. Actions are from −1 to 1 here.
 pub(super) struct Critics<'a, T> {
-    shape: &'a Shape<'a>,
-    q: &'a Plan<'a>,
-    parts: [PartState<'a, T>; 2],
-    activations: [&'a mut [T]; 2],
-    /// Rows of an observation and an action.
-    input: &'a mut [T],
-    input_grad: &'a mut [T],
-    value_grad: &'a mut [T],
-    /// For each critic, the rows on which it counts.
-    rows: &'a mut [T],
+    pub(super) shape: &'a Shape<'a>,
+    pub(super) plan: &'a CriticPlan<'a>,
+    pub(super) parts: [PartState<'a, T>; 2],
+    pub(super) tally: &'a mut Tally<T>,
 }
 
-impl<'a, T: Real> Critics<'a, T> {
-    const fn lens(shape: &Shape<'_>) -> Memory<usize> {
-        let (q, batch) = (shape.q_function(), shape.batch);
-        Memory {
-            first_activations: q.activation_len(batch),
-            second_activations: q.activation_len(batch),
-            input: area(batch, q.inputs),
-            input_grad: area(batch, shape.actions),
-            value_grad: batch,
-            rows: area(2, batch),
-        }
-    }
-
-    pub(super) const fn memory_len(shape: &Shape<'_>) -> usize {
-        Self::lens(shape).len()
-    }
-
-    /// The lengths of a [`Backprop`] that serves both critics at once, or else `actor`.
-    pub(super) const fn backprop_lens(shape: &Shape<'_>, actor: &Mlp<'_>) -> (usize, usize) {
-        let q = shape.q_function();
-        (
-            max(memory::carved_len(&[q.trainable_len(); 2]), actor.trainable_len()),
-            max(q.scratch_len(shape.batch), actor.scratch_len(shape.batch)),
-        )
-    }
-
-    pub(super) fn new(
-        memory: &'a mut [T],
-        shape: &'a Shape<'a>,
-        plan: &'a CriticPlan<'a>,
-        parts: [PartState<'a, T>; 2],
-    ) -> Result<Self, Error> {
-        let Memory { first_activations, second_activations, input, input_grad, value_grad, rows } =
-            plan.lens.carve(memory)?;
-        let activations = [first_activations, second_activations];
-        Ok(Self { shape, q: &plan.q, parts, activations, input, input_grad, value_grad, rows })
-    }
-
-    /// Joins each observation and action into a row of input, and returns the critics' network.
-    fn load(&mut self, observations: &[T], actions: &[T]) -> Result<&'a Plan<'a>, Error> {
-        let q = self.q;
-        layout::concat(
-            self.input,
-            &[observations, actions],
-            &[self.shape.batch, q.network.inputs],
-            1,
-        )?;
-        Ok(q)
-    }
-
+impl<T: Real> Critics<'_, T> {
     /// Clipped double Q-learning: the smaller of the two target networks' values.
-    pub(super) fn min_target_q(
-        &mut self,
-        out: &mut [T],
-        observations: &[T],
-        actions: &[T],
-    ) -> Result<(), Error> {
-        let q = self.load(observations, actions)?;
-        let [first, second] = &mut self.activations;
-        let first = q.forward(first, self.parts[0].target, self.input)?.output();
-        let second = q.forward(second, self.parts[1].target, self.input)?.output();
-        // A NaN from either critic must reach the loss, which refuses it.
-        simd::map(out, (first, second), formula!(|a, b| V::select(b.eq(b), a.at_most(b), b)));
-        Ok(())
+    pub(super) fn min_target_q<'m>(
+        &self,
+        turn: &mut Turn,
+        memory: &'m mut [T],
+        rows: Span,
+        pairs: [&[T]; 2],
+    ) -> Result<&'m mut [T], Error> {
+        let Valuing { first_activations, second_activations, input, values, .. } =
+            self.plan.valuing_row.times(rows.len).carve(memory)?;
+        let (q, [first, second]) = (&self.plan.q, &self.parts);
+        self.join(turn, input, rows, pairs)?;
+        let first = turn.output(q, first_activations, first.target(), input)?;
+        let second = turn.output(q, second_activations, second.target(), input)?;
+        if turn.is_due(area(rows.len, work::ARITHMETIC)) {
+            // A NaN from either critic must reach the loss, which refuses it.
+            let lower = formula!(|a, b| V::select(b.eq(b), a.at_most(b), b));
+            simd::map(values, (first, second), lower);
+        }
+        Ok(values)
     }
 
     /// Steps both critics towards the TD targets and reports their errors, or does neither.
-    /// Returns the sum of their losses.
     pub(super) fn update(
         &mut self,
-        batch: &Batch<'_, T>,
+        turn: &mut Turn,
+        memory: &mut [T],
+        fit: &mut TdFit<'_, T>,
         replay: &mut impl Experience<T>,
-        mut fit: TdFit<'_, T>,
-        backprop: &mut Backprop<'_, T>,
         adam: &AdamConfig<T>,
-    ) -> Result<T, Error> {
-        let q = self.load(batch.observations, batch.actions)?;
-        let mut gradients = memory::carve(backprop.gradient, [q.totals.trainable; 2])?;
-        let mut total = T::ZERO;
-        for (part, gradient) in self.parts.iter().zip(&mut gradients) {
-            let pass = q.forward(self.activations[0], part.weights, self.input)?;
-            let (loss, value_grad) = fit.loss(pass.output())?;
-            pass.backward(gradient, value_grad, backprop.scratch)?;
-            make_moderate(gradient)?;
-            total += loss;
+    ) -> Result<(), Error> {
+        let (shape, q, batch) = (self.shape, &self.plan.q, &fit.drawn.batch);
+        let Fitting { first_gradient, second_gradient, activations, input, scratch } =
+            self.plan.fitting.carve(memory)?;
+        let mut gradients = [first_gradient, second_gradient];
+        turn.for_each(shape.batch, shape.rows(), |turn, rows| {
+            let input = rows.room(input, q.network.inputs);
+            let seen = rows.of(batch.observations, shape.stored());
+            self.join(turn, input, rows, [seen, rows.of(batch.actions, shape.actions)])?;
+            for (part, gradient) in self.parts.iter().zip(&mut gradients) {
+                let pass = turn.forward(q, activations, part.weights, input)?;
+                if turn.is_due(area(rows.len, work::LOSS)) {
+                    self.tally.critic_loss += fit.loss(rows, pass.output())?;
+                }
+                turn.backward(&pass, gradient, (rows, fit.value_grad(rows)), scratch)?;
+            }
+            Ok(())
+        })?;
+        for gradient in &mut gradients {
+            if turn.is_due_for(gradient) {
+                make_moderate(gradient)?;
+            }
         }
-        fit.report(replay)?;
-        self.parts.iter_mut().zip(gradients).for_each(|(part, gradient)| part.step(gradient, adam));
-        Ok(total)
+        fit.report(turn, replay)?;
+        for (part, gradient) in self.parts.iter_mut().zip(gradients) {
+            part.step(turn, gradient, adam);
+        }
+        Ok(())
     }
 
-    /// The actor's loss `−mean(Q)`, and its gradient at `actions`.
-    pub(super) fn actor_loss(
+    /// The gradient of the actor's loss `−mean(Q)` at these rows' actions.
+    pub(super) fn action_gradient<'m>(
         &mut self,
-        action_grad: &mut [T],
-        observations: &[T],
-        actions: &[T],
+        turn: &mut Turn,
+        (memory, scratch): (&'m mut [T], &mut [T]),
+        rows: Span,
+        pairs: [&[T]; 2],
         objective: Objective,
-        scratch: &mut [T],
-    ) -> Result<T, Error> {
-        let q = self.load(observations, actions)?;
-        let [first, second] = &mut self.activations;
-        let first = q.forward(first, self.parts[0].weights, self.input)?.output();
-        let second = if objective == Objective::FirstQ {
-            first
-        } else {
-            q.forward(second, self.parts[1].weights, self.input)?.output()
+    ) -> Result<&'m mut [T], Error> {
+        let (q, width) = (&self.plan.q, self.shape.actions);
+        let Valuing {
+            first_activations,
+            second_activations,
+            input,
+            values,
+            input_grad,
+            action_grad,
+            lists,
+        } = self.plan.valuing_row.times(rows.len).carve(memory)?;
+        self.join(turn, input, rows, pairs)?;
+        let first = turn.forward(q, first_activations, self.parts[0].weights, input)?.output();
+        let second = match objective {
+            Objective::FirstQ => first,
+            Objective::MinQ => {
+                turn.forward(q, second_activations, self.parts[1].weights, input)?.output()
+            }
         };
-        let share = -T::ONE / T::from_count(self.shape.batch);
-        let loss = share * simd::sum((first, second), formula!(|[sum], a, b| [sum + a.at_most(b)]));
 
         // Each row's gradient flows through one critic only, so each goes back over just its own.
-        let [first_rows, second_rows] = memory::split("memory", self.rows, [self.shape.batch; 2])?;
-        let (mut firsts, mut index) = (0, T::ZERO);
-        for (row, (a, b)) in first.iter().zip(second).enumerate() {
-            // The row is written to both lists, and only one list's count moves past it. A branch on
-            // which critic is lower would be mispredicted half the time.
-            if let (Some(one), Some(other)) =
-                (first_rows.get_mut(firsts), second_rows.get_mut(row - firsts))
-            {
-                (*one, *other) = (index, index);
-            }
-            (firsts, index) = (firsts + 1 - usize::from(b < a), index + T::ONE);
+        let [first_list, second_list] = memory::split("memory", lists, [rows.len; 2])?;
+        if turn.is_due(area(rows.len, work::LOSS)) {
+            let share = -T::ONE / T::from_count(self.shape.batch);
+            let lower = formula!(|[sum], a, b| [sum + a.at_most(b)]);
+            self.tally.actor_loss += share * simd::sum((first, second), lower);
+            self.tally.firsts = list_by_lower([first_list, second_list], first, second);
+            values.fill(share);
         }
-        let lists = [(first_rows, firsts), (second_rows, self.shape.batch - firsts)];
-        self.value_grad.fill(share);
-        for ((part, activations), (list, count)) in
-            self.parts.iter().zip(&mut self.activations).zip(lists)
-        {
-            let rows = memory::first("memory", list, count)?;
-            let input_grad = memory::first("memory", self.input_grad, count * self.shape.actions)?;
-            let pass = q.narrow(activations, part.weights, self.input, rows, self.shape.actions)?;
-            pass.input_gradient(
-                input_grad,
-                memory::first("memory", self.value_grad, count)?,
-                scratch,
-            )?;
-            for (row, grad) in rows.iter().zip(input_grad.rows(self.shape.actions)) {
-                memory::put(action_grad, row.to_count(), grad);
-            }
+        let firsts = self.tally.firsts.min(rows.len);
+        let critics = [
+            (&self.parts[0], first_activations, first_list, firsts),
+            (&self.parts[1], second_activations, second_list, rows.len - firsts),
+        ];
+        for (part, activations, list, len) in critics {
+            turn.nest(|turn| {
+                let own = Span { start: 0, len };
+                let (list, input_grad) = (own.of(list, 1), own.room(input_grad, width));
+                if turn.is_due(area(len, q.kept_len())) {
+                    q.keep_rows(activations, rows.len, list);
+                }
+                let (plan, weights) = (q, &*part.weights);
+                let pass = Forward { plan, activations, weights, input, rows: rows.len };
+                turn.input_gradient(&pass, (input_grad, width), own.of(values, 1), scratch)?;
+                if turn.is_due(area(input_grad.len(), work::ARITHMETIC)) {
+                    for (row, grad) in list.iter().zip(input_grad.rows(width)) {
+                        memory::put(action_grad, row.to_count(), grad);
+                    }
+                }
+                Ok(())
+            })?;
         }
-        Ok(loss)
+        Ok(action_grad)
     }
 
-    pub(super) fn update_targets(&mut self, tau: T) -> Result<(), Error> {
-        self.parts.iter_mut().try_for_each(|part| part.update_target(tau))
+    pub(super) fn update_targets(&mut self, turn: &mut Turn, tau: T) -> Result<(), Error> {
+        self.parts.iter_mut().try_for_each(|part| part.update_target(turn, tau))
     }
+
+    /// Joins each observation and action into a row of input.
+    fn join(
+        &self,
+        turn: &mut Turn,
+        input: &mut [T],
+        rows: Span,
+        pairs: [&[T]; 2],
+    ) -> Result<(), Error> {
+        if !turn.is_due(area(input.len(), work::ARITHMETIC)) {
+            return Ok(());
+        }
+        layout::concat(input, &pairs, &[rows.len, self.plan.q.network.inputs], 1)
+    }
+}
+
+/// Lists the rows on which `first` is the lower and those on which `second` is, and counts the former.
+fn list_by_lower<T: Real>([firsts, seconds]: [&mut [T]; 2], first: &[T], second: &[T]) -> usize {
+    let (mut count, mut index) = (0, T::ZERO);
+    for (row, (a, b)) in first.iter().zip(second).enumerate() {
+        // The row is written to both lists, and only one list's count moves past it. A branch on
+        // which critic is lower would be mispredicted half the time.
+        if let (Some(one), Some(other)) = (firsts.get_mut(count), seconds.get_mut(row - count)) {
+            (*one, *other) = (index, index);
+        }
+        (count, index) = (count + 1 - usize::from(b < a), index + T::ONE);
+    }
+    count
 }

@@ -2,15 +2,17 @@
 
 use rand_core::Rng;
 
+use super::exploration::{self, Outputs};
 use super::part::{MAX_PARTS, Part, PartState, PartStates, Parts, region_lens};
+use super::turn::{Cursor, Turn};
 use super::weights::Weights;
 use super::{Algorithm, Shape};
 use crate::error::{check_len, require};
 use crate::memory::{self, DebugUnwrap};
-use crate::nn::{Acting, Network};
+use crate::nn::{Acting, Mlp, Network};
 use crate::normalizer::{self, Glitches, Normalizer};
 use crate::policy::{Bounds, Head, Policy};
-use crate::{Error, Real, simd};
+use crate::{Error, Real, replay, simd};
 
 /// A learner's weights, target networks, optimizer moments, counters and normaliser.
 #[derive(Debug)]
@@ -23,6 +25,8 @@ pub struct Model<'a, T> {
     pub(crate) moments: &'a mut [T],
     pub(crate) steps: [u64; MAX_PARTS],
     pub(crate) updates: u64,
+    /// How far the update that is under way has come.
+    pub(crate) cursor: Cursor,
     /// SAC's networks were loaded without their temperature, which the first updates must find.
     pub(crate) lacks_temperature: bool,
     /// SAC's networks were loaded, with a temperature that the user did not choose, and start gently.
@@ -31,12 +35,14 @@ pub struct Model<'a, T> {
     normalizer: Normalizer<'a, T>,
     /// The first part, which picks the actions.
     actor: (Network<'a>, Acting),
+    /// What it acts in, which no update touches.
+    acting: &'a mut [T],
     /// The lengths of each part, which every update needs.
     part_lens: [[usize; 3]; MAX_PARTS],
 }
 
 memory::layout! {
-    aligned struct Memory { weights, targets, moments, normalizer, scratch }
+    aligned struct Memory { weights, targets, moments, normalizer, acting, scratch }
 }
 
 impl<'a, T: Real> Model<'a, T> {
@@ -60,7 +66,7 @@ impl<'a, T: Real> Model<'a, T> {
             mlp.network().plan()?;
         }
         let actor = parts[0].network().ok_or(Error::Empty { argument: "networks" })?.network();
-        let Memory { weights, targets, moments, normalizer, scratch } =
+        let Memory { weights, targets, moments, normalizer, acting, scratch } =
             Self::lens(shape, &parts, scratch).carve(memory)?;
         let normalizer = Normalizer::new(normalizer, shape.stored(), normalizer::Config::off())?;
         weights.fill(T::ZERO);
@@ -73,10 +79,12 @@ impl<'a, T: Real> Model<'a, T> {
             moments,
             steps: [0; MAX_PARTS],
             updates: 0,
+            cursor: Cursor::default(),
             lacks_temperature: false,
             warms_up: false,
             normalizer,
             actor: (actor, actor.acting()),
+            acting,
             part_lens: parts.map(|part| part.lens()),
         };
         for (part, state) in parts.iter().zip(model.split()) {
@@ -120,7 +128,7 @@ impl<'a, T: Real> Model<'a, T> {
         self.weights().get(..self.weights.parameter_len()).debug_unwrap()
     }
 
-    /// The target networks, in the same order.
+    /// The target networks, in the same order. Frozen layers have no copy here.
     pub fn targets(&self) -> &[T] {
         self.targets
     }
@@ -153,15 +161,19 @@ impl<'a, T: Real> Model<'a, T> {
         self.updates
     }
 
+    /// Whether an update has been begun in [slices](crate::learn#slices), and is not yet done.
+    pub fn is_updating(&self) -> bool {
+        self.cursor.has_moved()
+    }
+
     pub(crate) fn parameters_mut(&mut self) -> &mut [T] {
         self.weights.parameters_mut()
     }
 
     pub(crate) fn restart(&mut self) {
-        let with_targets = self.split().into_iter().filter(|part| !part.target.is_empty());
-        with_targets.for_each(|part| memory::copy(part.target, part.weights));
+        self.split().iter_mut().for_each(PartState::restart_target);
         self.moments.fill(T::ZERO);
-        (self.steps, self.updates) = ([0; MAX_PARTS], 0);
+        (self.steps, self.updates, self.cursor) = ([0; MAX_PARTS], 0, Cursor::default());
         (self.lacks_temperature, self.warms_up) = (false, false);
     }
 
@@ -179,8 +191,38 @@ impl<'a, T: Real> Model<'a, T> {
             noted.unwrap_or(if self.lacks_temperature { T::of(0.01).ln() } else { *log_alpha });
     }
 
-    pub(super) fn count_update(&mut self) {
-        self.updates = self.updates.saturating_add(1);
+    /// Begins a slice. Unless it comes to [`end_turn`](Self::end_turn), the update is given up.
+    pub(super) fn begin_turn(&mut self, work: usize) -> Turn {
+        Turn::new(core::mem::take(&mut self.cursor), work)
+    }
+
+    /// Ends a slice, and returns whether the update is done.
+    pub(super) fn end_turn(&mut self, turn: &mut Turn) -> bool {
+        let rest = turn.rest();
+        self.cursor = rest.unwrap_or_default();
+        self.updates = self.updates.saturating_add(rest.is_none().into());
+        rest.is_none()
+    }
+
+    /// The shape of so many of its transitions.
+    pub(super) fn rows_of(&self, shape: &Shape<'_>, transitions: usize) -> replay::Shape {
+        match self.bounds {
+            Some(_) => shape.replay(transitions),
+            None => shape.discrete_replay(transitions),
+        }
+    }
+
+    pub(super) fn actor_network(&self) -> Result<Mlp<'a>, Error> {
+        self.parts[0].network().ok_or(Error::Empty { argument: "networks" })
+    }
+
+    /// How many of the last parameters are PPO's log standard deviations.
+    pub(super) fn log_std_len(&self) -> usize {
+        if self.algorithm == Algorithm::Ppo { self.part_lens[2][0] } else { 0 }
+    }
+
+    pub(super) fn log_std(&self) -> &[T] {
+        last(self.parameters(), self.log_std_len())
     }
 
     /// The actor, as it is now.
@@ -191,13 +233,22 @@ impl<'a, T: Real> Model<'a, T> {
         first_policy(self.actor, self.weights(), &self.normalizer, actions)
     }
 
-    /// The [`policy`](Self::policy), without the cost of summarising the normaliser.
+    /// The [`policy`](Self::policy), without the cost of summarising the normaliser, and its scratch.
     #[inline]
     pub(super) fn actor<'p, Actions: Copy + Into<Head<'p, T>>>(
         &'p mut self,
         actions: Actions,
-    ) -> Result<Policy<'p, T, Actions>, Error> {
-        first_policy(self.actor, self.weights.parameters_mut(), &self.normalizer, actions)
+    ) -> Result<(Policy<'p, T, Actions>, &'p mut [T]), Error> {
+        let parameters = self.weights.parameters_mut();
+        Ok((first_policy(self.actor, parameters, &self.normalizer, actions)?, self.acting))
+    }
+
+    /// What exploring draws from: the actor's outputs, and PPO's log standard deviations.
+    #[inline]
+    pub(super) fn look(&mut self, observation: &[T]) -> Result<(Outputs<'_, T>, &[T]), Error> {
+        let (log_stds, parameters) = (self.log_std_len(), &*self.weights.parameters_mut());
+        let policy = first_policy(self.actor, parameters, &self.normalizer, ())?;
+        Ok((exploration::look(&policy, observation, self.acting)?, last(parameters, log_stds)))
     }
 
     /// Refuses parameters that are each moderate, but whose product through the layers would overflow
@@ -217,9 +268,8 @@ impl<'a, T: Real> Model<'a, T> {
 
     const fn lens(shape: &Shape<'_>, parts: &Parts<'_>, scratch: usize) -> Memory<usize> {
         let [parameters, targets, moments] = region_lens(parts);
-        // Exploring takes the actor's scratch, and up to three values for each of its outputs.
-        let exploring = match parts[0].network() {
-            Some(actor) => actor.acting_len().saturating_add(memory::area(3, actor.outputs)),
+        let acting = match parts[0].network() {
+            Some(actor) => exploration::memory_len(&actor),
             None => 0,
         };
         Memory {
@@ -227,7 +277,8 @@ impl<'a, T: Real> Model<'a, T> {
             targets,
             moments,
             normalizer: Normalizer::<T>::memory_len(shape.stored()),
-            scratch: memory::max(scratch, exploring),
+            acting,
+            scratch,
         }
     }
 
@@ -241,6 +292,11 @@ impl<'a, T: Real> Model<'a, T> {
             PartState { weights, target, moments, steps }
         })
     }
+}
+
+#[inline]
+fn last<T>(values: &[T], len: usize) -> &[T] {
+    values.get(values.len().saturating_sub(len)..).debug_unwrap()
 }
 
 #[inline]

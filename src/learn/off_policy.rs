@@ -3,9 +3,11 @@
 
 use rand_core::Rng;
 
-use super::Model;
+use super::pieces::work;
+use super::turn::Turn;
+use super::{Model, Shape};
 use crate::error::{Domain, check_len};
-use crate::memory::{self, DebugUnwrap, Rows};
+use crate::memory::{self, DebugUnwrap, Rows, area};
 use crate::policy::Discrete;
 use crate::replay::{self, Batch, Experience, Transition};
 use crate::{Error, Real};
@@ -13,10 +15,17 @@ use crate::{Error, Real};
 /// A batch as the networks see it: normalised, with continuous actions from −1 to 1.
 pub(super) struct Drawn<'a, T> {
     pub(super) batch: Batch<'a, T>,
+    pub(super) marks: Marks<T>,
+}
+
+/// What was found out in drawing a batch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Marks<T> {
     /// If the batch has a wild reward, the size of the largest that is not.
     pub(super) reward_reach: Option<T>,
     /// Some rows were left out, and have a weight of 0.
     pub(super) has_gaps: bool,
+    drawn_at: Option<u64>,
 }
 
 impl<T: Real> Model<'_, T> {
@@ -42,27 +51,46 @@ impl<T: Real> Model<'_, T> {
 
     pub(super) fn draw_batch<'b>(
         &mut self,
+        turn: &mut Turn,
         memory: &'b mut [T],
-        shape: replay::Shape,
+        shape: &Shape<'_>,
+        marks: &mut Marks<T>,
         replay: &impl Experience<T>,
         rng: &mut impl Rng,
     ) -> Result<Drawn<'b, T>, Error> {
+        let shape = self.rows_of(shape, shape.batch);
         let mut batch = Batch::new(memory, shape)?;
-        replay.sample(&mut batch, rng)?;
-        let normalizer = self.normalizer_mut();
-        let first = batch.observations.get(..shape.observations).debug_unwrap();
-        normalizer.watch_drawn(first, batch.rewards.first().copied().debug_unwrap())?;
-        self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
-
-        let is_clean = self.normalizer().are_harmless(batch.observations)
-            && self.normalizer().are_harmless(batch.next_observations)
-            && self.are_actions(batch.actions);
-        let has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
-        let normalizer = self.normalizer();
-        normalizer.normalize_observations(batch.observations)?;
-        normalizer.normalize_observations(batch.next_observations)?;
-        let reward_reach = normalizer.normalize_doubted(batch.rewards)?;
-        Ok(Drawn { batch, reward_reach, has_gaps })
+        turn.nest(|turn| {
+            let values = area(2, batch.observations.len()).saturating_add(batch.actions.len());
+            let drawing = area(shape.transitions, work::PRIORITY);
+            if turn.is_due(drawing.saturating_add(area(values, work::COPY))) {
+                replay.sample(&mut batch, rng)?;
+                marks.drawn_at = batch.drawn_at;
+                let first = batch.observations.get(..shape.observations).debug_unwrap();
+                let reward = batch.rewards.first().copied().debug_unwrap();
+                self.normalizer_mut().watch_drawn(first, reward)?;
+            }
+            if turn.is_due(area(values, work::TANH)) {
+                self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
+                let is_clean = self.normalizer().are_harmless(batch.observations)
+                    && self.normalizer().are_harmless(batch.next_observations)
+                    && self.are_actions(batch.actions);
+                marks.has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
+            }
+            let normalizer = self.normalizer();
+            let each = if normalizer.config.observations { work::NORMALIZE } else { 0 };
+            for observations in [&mut *batch.observations, &mut *batch.next_observations] {
+                if turn.is_due(area(observations.len(), each)) {
+                    normalizer.normalize_observations(observations)?;
+                }
+            }
+            if turn.is_due(area(shape.transitions, work::NORMALIZE)) {
+                marks.reward_reach = normalizer.normalize_doubted(batch.rewards)?;
+            }
+            Ok(())
+        })?;
+        batch.drawn_at = marks.drawn_at;
+        Ok(Drawn { batch, marks: *marks })
     }
 
     /// Whether the update that is under way is one of every `interval`.

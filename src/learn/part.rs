@@ -1,8 +1,12 @@
 //! The parts of a learner: networks and free parameters, each with its own optimizer state.
 
-use crate::memory::{self, DebugUnwrap, area};
-use crate::nn::{AdamConfig, Mlp, Pass, clip_gradient_norm};
-use crate::{Error, Real, simd, weights};
+use core::ops::Range;
+
+use super::pieces::work;
+use super::turn::Turn;
+use crate::memory::{DebugUnwrap, area};
+use crate::nn::{AdamConfig, Mlp};
+use crate::{Error, Real, weights};
 
 /// No learner has more parts.
 pub(crate) const MAX_PARTS: usize = 4;
@@ -11,7 +15,7 @@ pub(crate) const MAX_PARTS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Part<'a> {
     Network(Mlp<'a>),
-    /// A network with a slowly following copy.
+    /// A network with a slowly following copy of what is not frozen.
     WithTarget(Mlp<'a>),
     /// Free parameters, which start at 0.
     Vector(usize),
@@ -39,11 +43,42 @@ impl<'a> Part<'a> {
         match self {
             Self::Network(mlp) => [mlp.parameter_len(), 0, area(2, mlp.trainable_len())],
             Self::WithTarget(mlp) => {
-                [mlp.parameter_len(), mlp.parameter_len(), area(2, mlp.trainable_len())]
+                [mlp.parameter_len(), mlp.trainable_len(), area(2, mlp.trainable_len())]
             }
             Self::Vector(len) => [*len, 0, area(2, *len)],
         }
     }
+
+    /// The length of its target network with the frozen layers, as some files have it.
+    #[cfg(feature = "safetensors")]
+    pub(crate) fn whole_target_len(&self) -> usize {
+        if let Self::WithTarget(mlp) = self { mlp.parameter_len() } else { 0 }
+    }
+}
+
+/// Where a model keeps a target network's parameter.
+#[cfg(feature = "safetensors")]
+pub(crate) enum Place {
+    /// At this index of its weights.
+    Frozen(usize),
+    /// At this index of its targets.
+    Target(usize),
+}
+
+/// The place of the parameter at this `index` of the [whole](Part::whole_target_len) target networks.
+#[cfg(feature = "safetensors")]
+pub(crate) fn place_target(parts: &Parts<'_>, mut index: usize) -> Place {
+    let (mut weights, mut targets) = (0, 0);
+    for part in crate::memory::rolled(parts.iter()) {
+        let ([len, learning, _], whole) = (part.lens(), part.whole_target_len());
+        if index < whole - learning {
+            return Place::Frozen(weights + index);
+        } else if index < whole {
+            return Place::Target(targets + index - (whole - learning));
+        }
+        (index, weights, targets) = (index - whole, weights + len, targets + learning);
+    }
+    Place::Target(targets + index)
 }
 
 /// The sums of the parts' [lengths](Part::lens).
@@ -73,41 +108,50 @@ pub(super) struct PartState<'a, T> {
 
 impl<T: Real> PartState<'_, T> {
     /// Takes an Adam step on the parameters that are not frozen. The gradient must be moderate.
-    pub(super) fn step(&mut self, gradient: &[T], adam: &AdamConfig<T>) {
+    pub(super) fn step(&mut self, turn: &mut Turn, gradient: &[T], adam: &AdamConfig<T>) {
+        if let Some(share) = turn.share(gradient.len(), work::ADAM) {
+            self.step_share(share, gradient, adam);
+        }
+    }
+
+    /// [`step`](Self::step), within a piece that is already due.
+    pub(super) fn step_at_once(&mut self, gradient: &[T], adam: &AdamConfig<T>) {
+        self.step_share(0..gradient.len(), gradient, adam);
+    }
+
+    fn step_share(&mut self, share: Range<usize>, gradient: &[T], adam: &AdamConfig<T>) {
         debug_assert_eq!(self.moments.len(), 2 * gradient.len());
         let frozen = self.weights.len().saturating_sub(gradient.len());
-        adam.apply(
-            self.weights.get_mut(frozen..).debug_unwrap(),
-            gradient,
-            self.moments,
-            self.steps,
-        );
+        let (first, second) = self.moments.split_at_mut(self.moments.len() / 2);
+        let state = [self.weights.get_mut(frozen..).debug_unwrap(), first, second]
+            .map(|all| all.get_mut(share.clone()).debug_unwrap());
+        let step = self.steps.saturating_add(1);
+        if share.end == gradient.len() {
+            *self.steps = step;
+        }
+        adam.apply(state, gradient.get(share).debug_unwrap(), step);
+    }
+
+    /// The target network's parameters: the frozen ones, which it shares, then its own.
+    pub(super) fn target(&self) -> [&[T]; 2] {
+        [self.weights.get(..self.frozen()).debug_unwrap(), self.target]
     }
 
     /// The soft update of the target network.
-    pub(super) fn update_target(&mut self, tau: T) -> Result<(), Error> {
-        weights::polyak(self.target, self.weights, tau)
+    pub(super) fn update_target(&mut self, turn: &mut Turn, tau: T) -> Result<(), Error> {
+        let Some(share) = turn.share(self.target.len(), work::ARITHMETIC) else { return Ok(()) };
+        let learning = self.weights.get(self.frozen()..).and_then(|all| all.get(share.clone()));
+        weights::polyak(self.target.get_mut(share).debug_unwrap(), learning.debug_unwrap(), tau)
     }
-}
 
-/// The memory that a learner's backward passes take turns with.
-pub(super) struct Backprop<'a, T> {
-    pub(super) gradient: &'a mut [T],
-    pub(super) scratch: &'a mut [T],
-}
-
-impl<T: Real> Backprop<'_, T> {
-    /// The gradient of a network's parameters, at the start of `self.gradient`.
-    pub(super) fn run(&mut self, pass: &Pass<'_, T>, output_grad: &[T]) -> Result<&mut [T], Error> {
-        let gradient = memory::first("memory", self.gradient, pass.plan().totals.trainable)?;
-        pass.backward(gradient, output_grad, self.scratch)?;
-        Ok(gradient)
+    /// Makes the target network a copy.
+    pub(super) fn restart_target(&mut self) {
+        let learning = self.weights.get(self.frozen()..).debug_unwrap();
+        crate::memory::copy(self.target, learning);
     }
-}
 
-/// Shrinks a gradient that is too large for Adam to square. Refusing it would leave the weights that
-/// caused it as they are, and so refuse every later one too. One that is not finite is an error.
-pub(super) fn make_moderate<T: Real>(gradient: &mut [T]) -> Result<(), Error> {
-    simd::check_moderate("gradient", gradient)
-        .or_else(|_| clip_gradient_norm(gradient, T::of(0.5) * T::MODERATE).map(drop))
+    /// How many of the weights have no copy in the target.
+    fn frozen(&self) -> usize {
+        self.weights.len().saturating_sub(self.target.len())
+    }
 }

@@ -21,6 +21,8 @@ pub struct Shape<'a> {
     pub critic: Hidden<'a>,
     /// The number of transitions in a gradient step.
     pub batch: usize,
+    /// The most transitions that pass through a network together. By default, the whole batch does.
+    pub micro_batch: usize,
 }
 
 impl<'a> Shape<'a> {
@@ -31,7 +33,8 @@ impl<'a> Shape<'a> {
         hidden: Hidden<'a>,
         batch: usize,
     ) -> Self {
-        Self { observations, privileged: 0, actions, actor: hidden, critic: hidden, batch }
+        let (actor, critic, micro_batch) = (hidden, hidden, usize::MAX);
+        Self { observations, privileged: 0, actions, actor, critic, batch, micro_batch }
     }
 
     /// This shape, with critics that see `values` more than the actor does, such as a simulator's
@@ -39,6 +42,13 @@ impl<'a> Shape<'a> {
     #[must_use]
     pub const fn with_privileged(self, values: usize) -> Self {
         Self { privileged: values, ..self }
+    }
+
+    /// This shape, with each batch taken `rows` at a time, and their gradients added. The update is the
+    /// same but for rounding. It needs less memory, and divides into shorter [slices](crate::learn#slices).
+    #[must_use]
+    pub const fn with_micro_batch(self, rows: usize) -> Self {
+        Self { micro_batch: rows, ..self }
     }
 
     /// The shape of a replay buffer or rollout for continuous actions.
@@ -53,6 +63,7 @@ impl<'a> Shape<'a> {
 
     pub(super) fn check<T: Real>(&self, bounds: Option<&Bounds<'_, T>>) -> Result<(), Error> {
         check_at_least("batch", self.batch, 1)?;
+        check_at_least("micro_batch", self.micro_batch, 1)?;
         check_at_most("batch", self.batch, replay::MAX_TRANSITIONS)?;
         check_at_most("actions", self.actions, replay::MAX_TRANSITIONS)?;
         self.replay(1).check()?;
@@ -64,9 +75,15 @@ impl<'a> Shape<'a> {
         self.observations.saturating_add(self.privileged)
     }
 
-    /// The memory that [`for_actor`](Self::for_actor) needs for a batch.
+    /// The number of transitions in a micro-batch.
+    #[inline]
+    pub(super) const fn rows(&self) -> usize {
+        if self.micro_batch < self.batch { self.micro_batch } else { self.batch }
+    }
+
+    /// The memory that [`for_actor`](Self::for_actor) needs for a micro-batch.
     pub(super) const fn actor_input_len(&self) -> usize {
-        if self.privileged == 0 { 0 } else { area(self.batch, self.observations) }
+        if self.privileged == 0 { 0 } else { area(self.rows(), self.observations) }
     }
 
     /// Rows of stored observations, without their privileged values.

@@ -80,18 +80,11 @@ impl<T: Real> AdamConfig<T> {
         require(self.epsilon >= T::of(1e-16), "epsilon", "expected at least 1e-16")
     }
 
-    /// Takes the next step, once the settings, the lengths and the gradient have been checked.
-    /// `moments` holds all the first moments, then all the second.
-    pub(crate) fn apply(
-        &self,
-        parameters: &mut [T],
-        gradient: &[T],
-        moments: &mut [T],
-        steps: &mut u64,
-    ) {
-        debug_assert!(gradient.len() == parameters.len() && moments.len() == 2 * gradient.len());
-        *steps = steps.saturating_add(1);
-        let count = T::from_count(u32::try_from(*steps).unwrap_or(u32::MAX) as usize);
+    /// Takes the step with this number, from 1, once the settings, the lengths and the gradient have
+    /// been checked. `state` is the parameters, and their first and second moments.
+    pub(crate) fn apply(&self, state: [&mut [T]; 3], gradient: &[T], step: u64) {
+        debug_assert!(state.iter().all(|values| values.len() == gradient.len()));
+        let count = T::from_count(u32::try_from(step).unwrap_or(u32::MAX) as usize);
         // The bias correction is 1 − βⁿ, which rounds to 1 once βⁿ is below e⁻⁴⁰.
         let correction = |beta: T| match count * (T::ONE - beta) > T::of(40.0) {
             true => T::ONE,
@@ -102,8 +95,7 @@ impl<T: Real> AdamConfig<T> {
         let rate = -self.learning_rate * root / correction(self.betas.0);
         let epsilon = (self.epsilon * root).at_least(T::MIN_POSITIVE);
 
-        let (first, second) = moments.split_at_mut(moments.len() / 2);
-        let (state, (beta1, beta2)) = ([parameters, first, second], self.betas);
+        let (beta1, beta2) = self.betas;
         let (l2, keep) = match self.weight_decay {
             WeightDecay::None => {
                 let step = formula!(|[p, m, v], g, beta1, beta2, rate, epsilon| advance(
@@ -165,7 +157,9 @@ impl<'a, T: Real> Adam<'a, T> {
         check_len("gradient", gradient, parameters.len())?;
         simd::check_moderate("parameters", parameters)?;
         simd::check_moderate("gradient", gradient)?;
-        self.config.apply(parameters, gradient, self.moments, &mut self.steps);
+        let (first, second) = self.moments.split_at_mut(self.moments.len() / 2);
+        self.steps = self.steps.saturating_add(1);
+        self.config.apply([parameters, first, second], gradient, self.steps);
         Ok(())
     }
 

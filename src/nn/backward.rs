@@ -41,7 +41,7 @@ impl<'a, T: Real> Pass<'a, T> {
     ) -> Result<(), Error> {
         let wanted =
             Wanted { parameters: Some((gradient, parameter_gradient::<T, false>)), input: None };
-        self.descend(wanted, output_grad, scratch)
+        self.descend(wanted, output_grad, scratch, all)
     }
 
     /// Adds that gradient to what `gradient` holds, so that a batch can be taken in parts.
@@ -53,7 +53,7 @@ impl<'a, T: Real> Pass<'a, T> {
     ) -> Result<(), Error> {
         let wanted =
             Wanted { parameters: Some((gradient, parameter_gradient::<T, true>)), input: None };
-        self.descend(wanted, output_grad, scratch)
+        self.descend(wanted, output_grad, scratch, all)
     }
 
     /// Writes only the gradient at the input, as when an actor learns through a critic.
@@ -64,7 +64,7 @@ impl<'a, T: Real> Pass<'a, T> {
         scratch: &mut [T],
     ) -> Result<(), Error> {
         let wanted = Wanted { parameters: None, input: Some(input_grad) };
-        self.descend(wanted, output_grad, scratch)
+        self.descend(wanted, output_grad, scratch, all)
     }
 
     /// Writes both gradients in one pass.
@@ -79,14 +79,47 @@ impl<'a, T: Real> Pass<'a, T> {
             parameters: Some((gradient, parameter_gradient::<T, false>)),
             input: Some(input_grad),
         };
-        self.descend(wanted, output_grad, scratch)
+        self.descend(wanted, output_grad, scratch, all)
     }
 
+    /// Those products of [`backward`](Self::backward), or of [`accumulate`](Self::accumulate), that are due.
+    #[inline]
+    pub(crate) fn backward_in_pieces(
+        &self,
+        gradient: &mut [T],
+        accumulates: bool,
+        output_grad: &[T],
+        scratch: &mut [T],
+        is_due: &mut dyn FnMut(usize) -> bool,
+    ) -> Result<(), Error> {
+        let write: WriteGradient<T> = match accumulates {
+            true => parameter_gradient::<T, true>,
+            false => parameter_gradient::<T, false>,
+        };
+        let wanted = Wanted { parameters: Some((gradient, write)), input: None };
+        self.descend(wanted, output_grad, scratch, is_due)
+    }
+
+    /// Those products of [`input_gradient`](Self::input_gradient) that are due.
+    #[inline]
+    pub(crate) fn input_gradient_in_pieces(
+        &self,
+        input_grad: &mut [T],
+        output_grad: &[T],
+        scratch: &mut [T],
+        is_due: &mut dyn FnMut(usize) -> bool,
+    ) -> Result<(), Error> {
+        let wanted = Wanted { parameters: None, input: Some(input_grad) };
+        self.descend(wanted, output_grad, scratch, is_due)
+    }
+
+    /// Does each step that `is_due`, given its work. `scratch` carries the deltas from call to call.
     fn descend(
         &self,
         mut wanted: Wanted<'_, T>,
         output_grad: &[T],
         scratch: &mut [T],
+        mut is_due: impl FnMut(usize) -> bool,
     ) -> Result<(), Error> {
         let (network, batch, totals) = (&self.plan.network, self.batch, &self.plan.totals);
         check_len("output_grad", output_grad, batch * network.outputs)?;
@@ -111,31 +144,37 @@ impl<'a, T: Real> Pass<'a, T> {
         let mut given = Some(output_grad);
         if stage.placed.layer.activation() != Activation::Identity {
             let delta = memory::first("scratch", held, output_grad.len())?;
-            memory::copy(delta, given.take().debug_unwrap());
-            stage.placed.layer.activation().backward_linked(delta, stage.slope_at)?;
+            given = None;
+            if is_due(delta.len()) {
+                memory::copy(delta, output_grad);
+                stage.placed.layer.activation().backward_linked(delta, stage.slope_at)?;
+            }
         }
         for index in (0..network.depth()).rev() {
             let delta =
                 given.take().unwrap_or_else(|| held.get(..stage.output.len()).debug_unwrap());
             let below = stages.next();
+            let work = memory::area(batch, stage.placed.work());
             let input = below.as_ref().map_or(self.input, |below| below.output);
             if let Some((gradient, write)) =
                 wanted.parameters.as_mut().filter(|_| index >= network.frozen())
             {
                 let own =
                     gradient.split_off_mut(gradient.len().saturating_sub(stage.parameters.len())..);
-                write(&stage, own.debug_unwrap(), delta, input)?;
+                if is_due(work) {
+                    write(&stage, own.debug_unwrap(), delta, input)?;
+                }
             }
             match (below, &mut wanted.input) {
                 (_, None) if index == network.frozen() => break,
                 (Some(below), _) => {
-                    stage.delta_below(
-                        memory::first("scratch", spare, input.len())?,
-                        delta,
-                        &below,
-                    )?;
+                    if is_due(work.saturating_add(memory::area(2, input.len()))) {
+                        let out = memory::first("scratch", spare, input.len())?;
+                        stage.delta_below(out, delta, &below)?;
+                    }
                     stage = below;
                 }
+                (None, _) if !is_due(work) => break,
                 (None, input_grad) => {
                     let out = input_grad.take().debug_unwrap();
                     return stage.last_inputs_gradient(out, delta, self.columns, spare);
@@ -168,6 +207,11 @@ impl<'a, T: Real> Pass<'a, T> {
             },
         )
     }
+}
+
+#[inline]
+fn all(_work: usize) -> bool {
+    true
 }
 
 #[inline]

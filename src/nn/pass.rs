@@ -62,71 +62,79 @@ impl<'a> Plan<'a> {
         totals.acting.check(network.outputs, parameters)?;
         let batch = count_rows("input", input, network.inputs)?;
         let kept = memory::first("activations", activations, memory::area(batch, totals.kept))?;
-        self.fill(kept, parameters, input, batch)?;
-        Ok(Pass {
-            plan: *self,
-            parameters,
-            input,
-            kept,
-            batch,
-            room: batch,
-            columns: self.network.inputs,
-        })
+        self.fill(kept, [parameters, &[]], input, batch, |_| true)?;
+        Ok(self.pass(kept, parameters, input, batch))
     }
 
-    #[inline(never)]
-    fn fill<T: Real>(
+    /// The values that a pass keeps for each row.
+    #[inline]
+    pub(crate) fn kept_len(&self) -> usize {
+        self.totals.kept
+    }
+
+    /// The pass of `batch` rows that [`fill`](Self::fill) wrote to `activations`.
+    #[inline(always)]
+    pub(crate) fn pass<T: Real>(
         &self,
-        kept: &mut [T],
-        parameters: &[T],
+        activations: &'a [T],
+        parameters: &'a [T],
+        input: &'a [T],
+        batch: usize,
+    ) -> Pass<'a, T> {
+        let kept = activations.get(..batch * self.totals.kept).debug_unwrap();
+        let columns = self.network.inputs;
+        Pass { plan: *self, parameters, input, kept, batch, room: batch, columns }
+    }
+
+    /// The output of that pass.
+    #[inline]
+    pub(crate) fn output<'m, T>(&self, activations: &'m [T], batch: usize) -> &'m [T] {
+        let end = batch * self.totals.kept;
+        activations.get(end.saturating_sub(batch * self.network.outputs)..end).debug_unwrap()
+    }
+
+    /// Runs each layer that `is_due`, given its work. The parameters may be parted between two layers.
+    #[inline(never)]
+    pub(crate) fn fill<T: Real>(
+        &self,
+        activations: &mut [T],
+        [mut unread, rest]: [&[T]; 2],
         input: &[T],
         batch: usize,
+        mut is_due: impl FnMut(usize) -> bool,
     ) -> Result<(), Error> {
-        let (mut unwritten, mut unread, mut below) = (kept, parameters, input);
+        let (mut unwritten, mut below) = (activations, input);
         for placed in self.network.placed() {
             let [first, second, sums, out] =
                 placed.kept().map(|width| unwritten.split_off_mut(..batch * width).debug_unwrap());
+            if unread.is_empty() && placed.sizes.parameters > 0 {
+                unread = rest;
+            }
             let own = unread.split_off(..placed.sizes.parameters).debug_unwrap();
-            let activation = placed.layer.activation();
-            let keeps_input = activation.keeps_input() && activation.is_linked();
-            forward_layer(
-                &placed,
-                out,
-                [first, second],
-                below,
-                own,
-                if keeps_input { Activation::Identity } else { activation },
-            )?;
-            if keeps_input {
-                memory::copy(sums, out);
-                activation.apply_linked(out);
+            if is_due(memory::area(batch, placed.work())) {
+                let activation = placed.layer.activation();
+                let keeps_input = activation.keeps_input() && activation.is_linked();
+                let fused = if keeps_input { Activation::Identity } else { activation };
+                forward_layer(&placed, out, [first, second], below, own, fused)?;
+                if keeps_input {
+                    memory::copy(sums, out);
+                    activation.apply_linked(out);
+                }
             }
             below = out;
         }
         Ok(())
     }
 
-    /// Narrows the last pass over `input`, for the input gradient of some ascending `rows` and of the
-    /// last `columns`.
+    /// Moves some ascending `rows` of a pass of `room` rows to its start, for [`Pass::narrow`].
     #[inline]
-    pub(crate) fn narrow<T: Real>(
-        &self,
-        activations: &'a mut [T],
-        parameters: &'a [T],
-        input: &'a [T],
-        rows: &[T],
-        columns: usize,
-    ) -> Result<Pass<'a, T>, Error> {
-        let (room, batch) = (count_rows("input", input, self.network.inputs)?, rows.len());
-        let kept = memory::first("activations", activations, room * self.totals.kept)?;
-        let mut matrices = &mut *kept;
+    pub(crate) fn keep_rows<T: Real>(&self, mut activations: &mut [T], room: usize, rows: &[T]) {
         for placed in self.network.placed() {
             for width in placed.kept().into_iter().filter(|&width| width > 0) {
-                simd::keep_rows(matrices.split_off_mut(..room * width).debug_unwrap(), width, rows);
+                let matrix = activations.split_off_mut(..room * width).debug_unwrap();
+                simd::keep_rows(matrix, width, rows);
             }
         }
-        let input = input.get(..batch * self.network.inputs).debug_unwrap();
-        Ok(Pass { plan: *self, parameters, input, kept, batch, room, columns })
     }
 }
 
@@ -157,12 +165,14 @@ impl<'a, T: Real> Pass<'a, T> {
     #[inline]
     #[must_use]
     pub fn output(&self) -> &'a [T] {
-        let (width, end) = (self.plan.network.outputs, self.kept.len());
-        let start = end.saturating_sub(self.room * width);
-        self.kept.get(start..start + self.batch * width).debug_unwrap()
+        let all = self.plan.output(self.kept, self.room);
+        all.get(..self.batch * self.plan.network.outputs).debug_unwrap()
     }
 
-    pub(crate) fn plan(&self) -> &Plan<'a> {
-        &self.plan
+    /// Its first `batch` rows, for the input gradient of the last `columns`.
+    #[inline]
+    pub(crate) fn narrow(self, batch: usize, columns: usize) -> Self {
+        let input = self.input.get(..batch * self.plan.network.inputs).debug_unwrap();
+        Self { input, batch, columns, ..self }
     }
 }

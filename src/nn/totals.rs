@@ -4,6 +4,7 @@ use super::Layer;
 use super::layers::Sizes;
 use crate::Error;
 use crate::error::{check_len, require};
+use crate::linalg::Activation;
 use crate::memory;
 
 /// A layer in its place.
@@ -21,6 +22,16 @@ impl Placed {
     pub(super) const fn kept(&self) -> [usize; 4] {
         let Sizes { kept: [first, second], outputs, .. } = self.sizes;
         [first, second, if self.layer.activation().keeps_input() { outputs } else { 0 }, outputs]
+    }
+
+    /// About how many multiply-adds' time a pass through it takes, for each row.
+    #[inline]
+    pub(super) const fn work(&self) -> usize {
+        let for_each_output = match self.layer {
+            Layer::Dense { activation: Activation::Relu | Activation::Identity, .. } => 4,
+            _ => 16,
+        };
+        self.sizes.parameters.saturating_add(memory::area(for_each_output, self.sizes.outputs))
     }
 }
 

@@ -39,7 +39,7 @@ impl<'a, T: Real> Scaling<'a, T> {
 
     /// [`new`](Self::new), for statistics that are known to be sound.
     #[inline]
-    pub(super) fn of_sound(
+    pub(crate) fn of_sound(
         statistics: Statistics<'a, T>,
         config: &Config<T>,
     ) -> Result<Option<Self>, Error> {

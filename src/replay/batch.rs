@@ -25,6 +25,8 @@ pub struct Batch<'a, T> {
     pub weights: &'a mut [T],
     /// Where in the buffer each transition lies.
     pub slots: &'a mut [T],
+    /// How often a prioritised buffer had been pushed when it filled this.
+    pub(crate) drawn_at: Option<u64>,
 }
 
 /// What a buffer tells of a transition, besides the vectors that it has written to a batch.
@@ -63,6 +65,7 @@ impl<'a, T: Real> Batch<'a, T> {
             truncated,
             weights,
             slots,
+            drawn_at: None,
         })
     }
 
@@ -106,6 +109,7 @@ impl<'a, T: Real> Batch<'a, T> {
             truncated,
             weights,
             slots,
+            ..
         } = self;
         let expected = lens(Shape { transitions: rewards.len(), ..shape });
         check_len("batch.observations", observations, expected[0])?;

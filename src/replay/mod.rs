@@ -132,7 +132,8 @@ pub trait Experience<T: Real> {
     /// Fills `batch` with transitions drawn with replacement. An empty buffer is an error.
     fn sample(&self, batch: &mut Batch<'_, T>, rng: &mut impl Rng) -> Result<(), Error>;
 
-    /// Reports the TD error of each transition in `batch`. It may overwrite `td_errors`.
+    /// Reports the TD error of each transition in `batch`. It may overwrite `td_errors`. Others may
+    /// have been pushed since the batch was drawn.
     fn reprioritize(&mut self, batch: &Batch<'_, T>, td_errors: &mut [T]) -> Result<(), Error> {
         let _ = (batch, td_errors);
         Ok(())

@@ -100,6 +100,7 @@ impl<T: Real> Experience<T> for PrioritizedReplay<'_, T> {
     fn sample(&self, batch: &mut Batch<'_, T>, rng: &mut impl Rng) -> Result<(), Error> {
         self.priority.check()?;
         self.ring.gather(batch, || self.tree.sample(rng).debug_unwrap())?;
+        batch.drawn_at = Some(self.ring.pushed());
         let Priority::Proportional { beta, .. } = self.priority else { return Ok(()) };
         for (weight, slot) in batch.weights.iter_mut().zip(&*batch.slots) {
             let priority = self.tree.priorities().get(slot.to_count());
@@ -123,7 +124,12 @@ impl<T: Real> Experience<T> for PrioritizedReplay<'_, T> {
             }
             Priority::Lap { alpha } => priority::raise_in_place(td_errors, T::ZERO, T::ONE, alpha),
         }
-        let mut pairs = batch.slots.iter().zip(td_errors);
+        // A slot that was written since the draw holds another transition, which keeps its priority.
+        let since = batch.drawn_at.map_or(0, |then| self.ring.pushed().saturating_sub(then));
+        let (next, capacity) = (self.ring.next_slot(), self.ring.shape().transitions);
+        let age = |slot| if slot < next { next - slot } else { next + capacity - slot } as u64;
+        let mut pairs =
+            batch.slots.iter().zip(td_errors).filter(|(slot, _)| age(slot.to_count()) > since);
         pairs.try_for_each(|(slot, priority)| {
             self.tree.set(slot.to_count(), priority.at_least(T::MIN_POSITIVE).at_most(T::MODERATE))
         })

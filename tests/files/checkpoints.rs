@@ -1,11 +1,12 @@
 //! Checkpoints. The conformance suite restores the recorded file of each format on every target.
 
+use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{Bounds, Shape, Td3};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Hidden, WeightDecay};
 use policy_kernels::normalizer::Config;
 use policy_kernels::replay::{Action, Priority};
-use policy_kernels::safetensors::Document;
+use policy_kernels::safetensors::{Document, File};
 
 use super::support::agents::{Agent, KINDS, agent, train};
 use super::support::{Number, assert_close, rng, transition, widen};
@@ -176,5 +177,56 @@ fn a_format_1_checkpoint_is_written_as_the_recorded_format_2() {
     let new = tensors(&new);
     for (name, tensor) in tensors(old).iter().filter(|(name, _)| *name != "checksum") {
         assert!(new[name].data().starts_with(tensor.data()), "{name}");
+    }
+}
+
+#[test]
+fn version_1_drops_its_copies_of_frozen_layers() {
+    let old = read("checkpoint_frozen_v1.safetensors");
+    let mut td3 = agent::<f32>(
+        "td3",
+        Shape::new(2, 2, Hidden::new(&[3, 2], Activation::Tanh).freeze(1), 4),
+        None,
+        0,
+    );
+    td3.model().restore(old).unwrap();
+    let [weights, targets] = ["weights", "targets"].map(|name| {
+        tensors(old)[name]
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes))
+            .collect::<Vec<_>>()
+    });
+    // The actor has 9 frozen parameters of 23, and each critic 15 of 26.
+    let kept = [&targets[9..23], &targets[38..49], &targets[64..]].concat();
+    assert_eq!(td3.model().parameters(), weights);
+    assert_eq!(td3.model().targets(), kept);
+    assert_ne!(targets[9..23], weights[9..23]);
+}
+
+#[test]
+fn frozen_layers_survive_a_checkpoint_and_a_state_dict() {
+    let frozen = Shape::new(2, 2, HIDDEN.freeze(1), 4);
+    for kind in ["sac", "td3", "dqn"] {
+        let [mut source, mut restored, mut loaded] =
+            [0, 1, 2].map(|seed| agent::<f32>(kind, frozen, None, seed));
+        train(&mut *source, 2, 9, &mut rng(1));
+        restored.model().restore(&bytes_of(&source.model().checkpoint())).unwrap();
+        let exported = bytes_of(&source.model().state_dict());
+        let mut memory = [0.0; 16];
+        let saved = StateDict::open(File::parse(&exported).unwrap(), &mut memory).unwrap();
+        saved.load(loaded.model()).unwrap();
+        for copy in [&mut restored, &mut loaded] {
+            assert_eq!(copy.model().parameters(), source.model().parameters(), "{kind}");
+            assert_eq!(copy.model().targets(), source.model().targets(), "{kind}");
+        }
+        let (all, name) = (tensors(&exported), if kind == "dqn" { "q_net" } else { "critic" });
+        let layer = if kind == "dqn" { "q_net.0.weight" } else { "qf1.0.weight" };
+        assert_eq!(
+            all[&format!("{name}_target.{layer}")].data(),
+            all[&format!("{name}.{layer}")].data()
+        );
     }
 }

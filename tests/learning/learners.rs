@@ -1,7 +1,7 @@
 //! What holds for every learner: sound state, frozen layers, bounds, and either replay.
 
-use crate::support::agents::{Agent, KINDS, agent, bounds, memory, train};
-use crate::support::{assert_close, assert_refused, rng, transition};
+use crate::support::agents::{Agent, KINDS, agent, bounds, learned, memory, train};
+use crate::support::{assert_close, assert_refused, rng, transition, widen};
 use policy_kernels::Error;
 use policy_kernels::learn::{Bounds, Dqn, Outcome, Ppo, Rollout, Sac, SacConfig, Shape, Td3};
 use policy_kernels::linalg::Activation;
@@ -19,14 +19,6 @@ const PRIORITIES: [Option<Priority<f32>>; 3] = [
     Some(Priority::Proportional { alpha: 0.6, beta: 0.4, epsilon: 1e-3 }),
     Some(Priority::Lap { alpha: 0.4 }),
 ];
-
-/// All of a learner that an update may change: weights, targets, moments and counters.
-fn learned(agent: &mut dyn Agent<f32>) -> impl PartialEq + use<> {
-    let model = agent.model();
-    let floats = [model.weights(), model.targets(), model.moments()].concat();
-    assert!(floats.iter().all(|value| value.is_finite()));
-    (floats, model.updates())
-}
 
 /// Mixes bad numbers into every part of a transition, until `updates` have been taken. A twin that is
 /// spared the refused steps must stay the same, bit for bit.
@@ -56,7 +48,7 @@ fn survive(kind: &str, priority: Option<Priority<f32>>, updates: u64) {
             agent.live(&values[..3], outcome, rng).and_then(|()| agent.learn(rng)).unwrap();
         }
     }
-    assert!(learned(&mut *agent) == learned(&mut *twin), "{kind}");
+    assert!(learned(agent.model()) == learned(twin.model()), "{kind}");
     let glitches = agent.model().glitches();
     assert!(refused > 0 && glitches.observations + glitches.rewards > 0, "{kind}");
     println!("{kind}: {updates} updates taken, {refused} steps refused, {glitches:?}");
@@ -100,11 +92,11 @@ fn an_update_that_overflows_is_refused_and_changes_nothing() {
                 0.0,
             ))
             .unwrap();
-        let before = learned(agent);
+        let before = learned(agent.model());
         assert_refused("the value loss", agent.learn(rng));
-        assert!(learned(agent) == before);
+        assert!(learned(agent.model()) == before);
         train(agent, 3, 1, rng);
-        assert!(learned(agent) != before);
+        assert!(learned(agent.model()) != before);
     }
 }
 
@@ -132,8 +124,30 @@ fn frozen_layers_stay_as_they_are_and_take_no_memory() {
         assert_eq!(after[..first_layer], before[..first_layer]);
         assert_ne!(after[first_layer..][..9 * 6], before[first_layer..][..9 * 6]);
     }
-    // Two moments and a gradient for each parameter.
-    assert_eq!(Dqn::<f32>::memory_len(&SHAPE) - Dqn::<f32>::memory_len(&frozen), 3 * 4 * 8);
+    // A target, two moments and a gradient for each parameter.
+    assert_eq!(Dqn::<f32>::memory_len(&SHAPE) - Dqn::<f32>::memory_len(&frozen), 4 * 4 * 8);
+}
+
+#[test]
+fn a_target_shares_its_frozen_layers_and_follows_with_the_rest() {
+    // At a rate of 0 no weight moves, so a network that is frozen measures what one that is not does.
+    let losses = [HIDDEN, HIDDEN.freeze(1), HIDDEN.freeze(2)].map(|hidden| {
+        let (shape, rng) = (Shape::new(3, 2, hidden, 5), &mut rng(0));
+        let mut td3 = Td3::new(memory(10_000), shape, bounds(), Default::default(), rng).unwrap();
+        let mut replay = Replay::new(memory(1_000), shape.replay(4)).unwrap();
+        replay.push(transition(&[0.5, -1.0, 2.0], Action::Continuous(&[1.0, 0.25]), 1.0)).unwrap();
+        td3.config.optimizer.learning_rate = 0.0_f32;
+        let still = [(); 3].map(|()| td3.update(&mut replay, rng).unwrap());
+        (td3.config.optimizer.learning_rate, td3.config.tau) = (0.01, 1.0);
+        td3.update(&mut replay, rng).unwrap();
+        assert_close(
+            &td3.model().targets().last_chunk::<7>().unwrap()[..],
+            &widen(td3.model().parameters().last_chunk::<7>().unwrap()),
+            1e-7,
+        );
+        still
+    });
+    assert!(losses[1] == losses[0] && losses[2] == losses[0]);
 }
 
 #[test]

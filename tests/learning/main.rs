@@ -2,12 +2,14 @@
 
 mod compact_replay;
 mod envs;
+mod handles;
 mod layers;
 mod learners;
 mod life;
 mod networks;
 mod normalizer;
 mod replay;
+mod slices;
 #[path = "../support/mod.rs"]
 mod support;
 mod training;

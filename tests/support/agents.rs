@@ -30,6 +30,9 @@ pub trait Agent<T: Number> {
     /// Updates, if an update is due.
     fn learn(&mut self, rng: &mut Random) -> Result<(), Error>;
 
+    /// Does a slice of that, and returns whether there is more.
+    fn learn_slice(&mut self, rng: &mut Random, work: usize) -> Result<bool, Error>;
+
     /// For the learners that [`agent`] makes.
     fn act(&mut self, observation: &[T]) -> Result<Vec<f64>, Error> {
         let mut action = vec![T::zero(); if self.is_discrete() { 1 } else { 2 }];
@@ -147,18 +150,34 @@ pub fn train<T: Number>(
     rng: &mut Random,
 ) {
     for step in 0..steps {
-        let values: Vec<T> = (0..=observations)
-            .map(|_| policy_kernels::random::uniform(-T::one(), T::one(), rng))
-            .collect();
-        let outcome = Outcome {
-            reward: T::from_f64(3.0) * values[0],
-            next_observation: &values[1..],
-            terminated: step % 7 == 0,
-            truncated: false,
-        };
-        agent.live(&values[..observations], outcome, rng).unwrap();
+        live_at_random(agent, observations, step, rng);
         agent.learn(rng).unwrap();
     }
+}
+
+pub fn live_at_random<T: Number>(
+    agent: &mut dyn Agent<T>,
+    observations: usize,
+    step: usize,
+    rng: &mut Random,
+) {
+    let values: Vec<T> = (0..=observations)
+        .map(|_| policy_kernels::random::uniform(-T::one(), T::one(), rng))
+        .collect();
+    let outcome = Outcome {
+        reward: T::from_f64(3.0) * values[0],
+        next_observation: &values[1..],
+        terminated: step.is_multiple_of(7),
+        truncated: false,
+    };
+    agent.live(&values[..observations], outcome, rng).unwrap();
+}
+
+/// All of a learner that an update may change: weights, targets, moments and counters.
+pub fn learned<T: Number>(model: &Model<'_, T>) -> (Vec<f64>, u64) {
+    let floats = super::widen(&[model.weights(), model.targets(), model.moments()].concat());
+    assert!(floats.iter().all(|value| value.is_finite()));
+    (floats, model.updates())
 }
 
 /// The methods that read the same for every learner.
@@ -187,6 +206,10 @@ macro_rules! off_policy_methods {
         fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
             self.0.update(&mut self.1, rng).map(drop)
         }
+
+        fn learn_slice(&mut self, rng: &mut Random, work: usize) -> Result<bool, Error> {
+            Ok(self.0.update_slice(&mut self.1, rng, work)?.is_none())
+        }
     };
 }
 
@@ -199,6 +222,10 @@ macro_rules! on_policy_methods {
 
         fn learn(&mut self, rng: &mut Random) -> Result<(), Error> {
             if self.1.is_full() { self.0.update(&mut self.1, rng).map(drop) } else { Ok(()) }
+        }
+
+        fn learn_slice(&mut self, rng: &mut Random, work: usize) -> Result<bool, Error> {
+            Ok(self.1.is_full() && self.0.update_slice(&mut self.1, rng, work)?.is_none())
         }
     };
 }

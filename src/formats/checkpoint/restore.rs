@@ -7,7 +7,9 @@ use crate::Real;
 use crate::error::Domain;
 use crate::formats::safetensors::{Cause, Error, Name, Tensor};
 use crate::learn::Model;
-use crate::memory::DebugUnwrap;
+use crate::learners::part::{Part, Place, place_target};
+use crate::learners::turn::Cursor;
+use crate::memory::{DebugUnwrap, rolled};
 use crate::normalizer::Config;
 
 /// A file is gone through twice, so that a refusal comes before any change.
@@ -148,13 +150,34 @@ impl<'m, 'a, T: Real> Restore<'m, 'a, T> {
                     collect(switches.integers()?.map(|switch| switch != 0));
             }
             Item::Settings => self.take_settings(&tensor.with_shape(&[short_len])?)?,
-            Item::Array(index) => {
-                let len = self.model.arrays().get(index).copied().debug_unwrap().len();
-                let tensor = tensor.with_shape(&[len])?;
-                self.model.check_array(tensor.name, (first, len), tensor.values()?)?;
-                if pass == Pass::Load {
-                    let cells = self.model.array_mut(index).iter_mut().skip(first);
-                    cells.zip(tensor.values()?).for_each(|(cell, value)| *cell = value);
+            Item::Array(index) => self.take_array(pass, index, tensor, first)?,
+        }
+        Ok(())
+    }
+
+    /// The tensor's values start at index `first` of the array.
+    fn take_array(
+        &mut self,
+        pass: Pass,
+        index: usize,
+        tensor: Tensor<'_>,
+        first: usize,
+    ) -> Result<(), Error> {
+        let parts = self.model.parts;
+        // Version 1 kept a copy of each frozen layer among the targets.
+        let has_copies = index == 1 && !self.is_current;
+        let len = match has_copies {
+            true => rolled(parts.iter()).map(Part::whole_target_len).sum(),
+            false => self.model.arrays().get(index).copied().debug_unwrap().len(),
+        };
+        let tensor = tensor.with_shape(&[len])?;
+        self.model.check_array(tensor.name, (first, len), tensor.values()?)?;
+        if pass == Pass::Load {
+            let array = self.model.array_mut(index);
+            for (value, at) in rolled(tensor.values()?.zip(first..)) {
+                let place = if has_copies { place_target(&parts, at) } else { Place::Target(at) };
+                if let Place::Target(at) = place {
+                    array.get_mut(at).into_iter().for_each(|cell| *cell = value);
                 }
             }
         }
@@ -186,7 +209,7 @@ impl<'m, 'a, T: Real> Restore<'m, 'a, T> {
         }
         normalizer.guard.set_counters(self.guard_counters);
         (normalizer.config, normalizer.discounted_return) = (self.config, self.discounted_return);
-        (model.updates, model.steps) = (updates, steps);
+        (model.updates, model.steps, model.cursor) = (updates, steps, Cursor::default());
         (model.lacks_temperature, model.warms_up) = (flags & 1 != 0, flags & 2 != 0);
     }
 }

@@ -8,7 +8,7 @@ use crate::Real;
 use crate::formats::safetensors::{Cause, Document, Error, Visit, VisitNumbers};
 use crate::formats::state_dict::notes::{ACTIVATION, WRITER};
 use crate::learn::{Algorithm, Model};
-use crate::learners::part::{Part, Parts};
+use crate::learners::part::{Part, Parts, Place, place_target};
 use crate::linalg::Activation;
 
 impl<T: Real> Model<'_, T> {
@@ -36,12 +36,16 @@ impl<T: Real> Document<T> for Export<'_, '_, T> {
         {
             return Err(Cause::Unsupported("a state dict with a privileged critic").into());
         }
-        for (region, values) in [(WEIGHTS, model.parameters()), (TARGETS, model.targets())] {
-            for_each_slot(*algorithm, parts, region, &mut |slot| {
-                visit(&slot.record(&slot.name, values)?)
-            })?;
-        }
-        Ok(())
+        for_each_slot(*algorithm, parts, WEIGHTS, &mut |slot| {
+            visit(&slot.record(&slot.name, model.parameters())?)
+        })?;
+        for_each_slot(*algorithm, parts, TARGETS, &mut |slot| {
+            let (start, values) = match place_target(parts, slot.range.start) {
+                Place::Frozen(start) => (start, model.parameters()),
+                Place::Target(start) => (start, model.targets()),
+            };
+            visit(&slot.moved_to(start).record(&slot.name, values)?)
+        })
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -20,6 +20,7 @@ use crate::formats::state_dict::keys;
 use crate::formats::state_dict::naming::{Slots, Widths, check_slots};
 use crate::formats::state_dict::notes::{ACTIVATION, Notes};
 use crate::learn::{Algorithm, Model, Shape};
+use crate::learners::part::{Place, place_target};
 use crate::linalg::Activation;
 use crate::nn::Mlp;
 use crate::normalizer::{Config, Scaling};
@@ -154,14 +155,8 @@ impl<'a, T: Real> StateDict<'a, T> {
     /// The shape of a learner that can [`load`](Self::load) it.
     pub fn shape(&self, batch: usize) -> Result<Shape<'_>, Error> {
         let (actor, critic) = (self.actor(), self.learnable_critic()?);
-        Ok(Shape {
-            observations: actor.inputs,
-            actions: self.actions(),
-            actor: actor.hidden,
-            critic: critic.hidden,
-            privileged: 0,
-            batch,
-        })
+        let shape = Shape::new(actor.inputs, self.actions(), actor.hidden, batch);
+        Ok(Shape { critic: critic.hidden, ..shape })
     }
 
     /// Loads every network and the normaliser into a learner, and resets its optimizers and counters.
@@ -200,7 +195,10 @@ impl<'a, T: Real> StateDict<'a, T> {
             slot.read(model.parameters_mut(), &self.file)
         })?;
         for_each_slot(algorithm, &parts, TARGETS, &mut |slot| {
-            slot.read(model.targets, &self.file)
+            let Place::Target(start) = place_target(&parts, slot.range.start) else {
+                return Ok(());
+            };
+            slot.moved_to(start).read(model.targets, &self.file)
         })?;
         model.load_temperature(log_temperature, was_lacking);
         let normalizer = model.normalizer_mut();

@@ -89,7 +89,7 @@ pub(super) fn naming(algorithm: Algorithm, part: usize, region: usize) -> Naming
     Naming { body, positions: &[], heads }
 }
 
-/// Visits the tensors that hold one region of a model.
+/// Visits the tensors that hold one region of a model. The targets count their frozen layers too.
 pub(super) fn for_each_slot(
     algorithm: Algorithm,
     parts: &Parts<'_>,
@@ -98,7 +98,7 @@ pub(super) fn for_each_slot(
 ) -> Result<(), Error> {
     let mut start = 0;
     for (index, part) in parts.iter().enumerate() {
-        let len = part.lens()[region.min(TARGETS)];
+        let len = if region == WEIGHTS { part.lens()[0] } else { part.whole_target_len() };
         match part.network() {
             Some(mlp) if len > 0 => {
                 naming(algorithm, index, region).for_each_slot(&mlp, start, visit)?

@@ -40,6 +40,11 @@ impl Slot {
         }
     }
 
+    /// The same tensor, at another place among the parameters.
+    pub(crate) fn moved_to(&self, start: usize) -> Self {
+        Self { name: self.name.clone(), range: start..start + self.range.len(), ..*self }
+    }
+
     /// Checks that the file has this tensor, with numbers that a learner would accept.
     pub(crate) fn check<T: Real>(&self, file: &File<'_>) -> Result<(), Error> {
         keys::get(file, &self.name)?.with_shape(&self.shape())?.check::<T>(Domain::Moderate)

@@ -3,7 +3,7 @@
 use crate::learners::actions::sum_rows;
 use crate::memory::{self, Rows, area};
 use crate::nn::{Categorical, Gaussian};
-use crate::policy::{Bounds, Discrete};
+use crate::policy::Discrete;
 use crate::{Error, Real, simd};
 
 /// A Gaussian if the learner has a `log_std`, and categorical if that is empty.
@@ -50,6 +50,7 @@ impl<'a, T: Real> Head<'a, T> {
         Ok(simd::total(entropies?))
     }
 
+    /// Writes the gradient at the outputs, and adds to that at the log standard deviations.
     pub(super) fn backward(
         &mut self,
         [output_grad, log_std_grad]: [&mut [T]; 2],
@@ -62,7 +63,6 @@ impl<'a, T: Real> Head<'a, T> {
                 let width = log_std_grad.len();
                 terms.rows_mut(width).zip(log_prob_grad).for_each(|(row, &grad)| row.fill(grad));
                 distribution.backward(output_grad, log_std_grads, actions, terms, entropy_grad)?;
-                log_std_grad.fill(T::ZERO);
                 for row in log_std_grads.rows(width) {
                     log_std_grad.iter_mut().zip(row).for_each(|(sum, &grad)| *sum += grad);
                 }
@@ -74,20 +74,6 @@ impl<'a, T: Real> Head<'a, T> {
                 log_prob_grad,
                 entropy_grad,
             ),
-        }
-    }
-}
-
-/// Keeps each log standard deviation from −8 to 2, or further out where the bounds are narrower than 1
-/// or wider than e². An entropy bonus alone would raise it for ever, and a steady reward lower it.
-pub(super) fn bound_log_std<T: Real>(log_std: &mut [T], bounds: Bounds<'_, T>) {
-    let (floor, ceiling) = (T::of(-8.0), T::TWO);
-    for (value, (&low, &high)) in log_std.iter_mut().zip(bounds.low().iter().zip(bounds.high())) {
-        if !(floor..=ceiling).contains(value) {
-            let is_bounded = (T::of(1e-9)..=T::of(1e9)).contains(&(high - low));
-            let log_width = if is_bounded { (high - low).ln() } else { T::ZERO };
-            *value = value.at_least(floor + log_width.at_most(T::ZERO));
-            *value = value.at_most(ceiling.at_least(log_width));
         }
     }
 }

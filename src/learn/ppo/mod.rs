@@ -1,22 +1,24 @@
 //! Proximal Policy Optimization (Schulman et al., 2017), with the clipped objective.
 
+mod advantages;
 mod head;
 mod rollout;
 mod update;
 
-use head::bound_log_std;
 use rand_core::Rng;
 use rollout::Space;
 pub use rollout::{Outcome, Rollout};
-use update::{Plans, Trainer};
+use update::{Plans, Progress, Update};
 
 use super::part::{Part, Parts};
-use super::{Algorithm, Model, Shape};
+use super::turn::Cursor;
+use super::{Algorithm, Model, Shape, exploration};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::memory::DebugUnwrap;
-use crate::nn::{AdamConfig, Categorical, Gaussian};
+use crate::nn::AdamConfig;
 use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
-use crate::{Error, Real, memory, random, simd};
+use crate::replay::{Action, Transition};
+use crate::{Error, Real};
 
 /// PPO's settings. The defaults are those of Stable-Baselines3.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,12 +103,15 @@ pub struct Ppo<'a, T, Actions = Continuous<'a, T>> {
     model: Model<'a, T>,
     scratch: &'a mut [T],
     plans: Plans<'a>,
+    progress: Progress<T>,
+    /// How many updates were begun. The last one's rollout bears this number.
+    begun: u32,
 }
 
 impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     /// The memory needed for a learner of this shape, with actions of either kind.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(shape, &parts(shape, true), Trainer::<T>::memory_len(shape))
+        Model::<T>::learner_len(shape, &parts(shape, true), Plans::memory_len(shape))
     }
 
     fn new(
@@ -123,7 +128,7 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
             &shape,
             parts(&shape, bounds.is_some()),
             bounds,
-            Trainer::<T>::memory_len(&shape),
+            Plans::memory_len(&shape),
             rng,
         )?;
         // A small last layer makes the first policy nearly the same everywhere, which helps it explore.
@@ -136,7 +141,8 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
             .rev()
             .take(last.debug_unwrap())
             .for_each(|weight| *weight *= T::of(0.01));
-        Ok(Self { config, shape, actions, model, scratch, plans: Plans::new(&shape)? })
+        let (plans, progress) = (Plans::new(&shape)?, Progress::new(config));
+        Ok(Self { config, shape, actions, model, scratch, plans, progress, begun: 0 })
     }
 
     /// Finishes the step that `explore` began, and shows it to the normaliser.
@@ -149,6 +155,21 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rollout.finish_step(outcome, self.model.normalizer_mut())
     }
 
+    /// Stores a whole step that an [`Actor`](super::Actor) drew with this log-probability.
+    pub(super) fn store_drawn(
+        &mut self,
+        rollout: &mut Rollout<'_, T>,
+        step: Transition<'_, T>,
+        log_prob: T,
+    ) -> Result<(), Error> {
+        let Transition { observation, reward, next_observation, terminated, truncated, .. } = step;
+        let space = self.check_step(rollout, observation)?;
+        let action = if let Action::Continuous(values) = step.action { values } else { &[] };
+        check_len("action", action, space.rows.actions)?;
+        rollout.begin_step(space, observation, action, log_prob);
+        self.store(rollout, Outcome { reward, next_observation, terminated, truncated })
+    }
+
     /// Learns from the steps in `rollout`, which need not be full, and empties it. If its numbers
     /// overflow at every step, that is an error, and it is emptied too, so that learning can go on.
     pub fn update(
@@ -156,27 +177,50 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<PpoLosses<T>, Error> {
-        self.config.check()?;
+        super::whole(|work| self.update_slice(rollout, rng, work))
+    }
+
+    /// Does about `work` multiply-adds of an [`update`](Self::update), and returns the losses once it
+    /// is done. Until then `rollout` counts as full, so explore into another. See
+    /// [slices](crate::learn#slices).
+    pub fn update_slice(
+        &mut self,
+        rollout: &mut Rollout<'_, T>,
+        rng: &mut impl Rng,
+        work: usize,
+    ) -> Result<Option<PpoLosses<T>>, Error> {
         rollout.check(self.space())?;
-        if rollout.is_empty() && rollout.has_gaps {
-            // Every step was a glitch, which is no mistake of the caller's.
-            return Ok(PpoLosses::default());
+        if !(self.model.is_updating() && rollout.update == Some(self.begun)) {
+            self.config.check()?;
+            if rollout.is_empty() && rollout.has_gaps {
+                // Every step was a glitch, which is no mistake of the caller's.
+                return Ok(Some(PpoLosses::default()));
+            }
+            if rollout.is_empty() {
+                return Err(Error::Empty { argument: "rollout" });
+            }
+            (self.progress, self.model.cursor) = (Progress::new(self.config), Cursor::default());
+            self.begun = self.begun.wrapping_add(1);
+            rollout.close(self.begun);
         }
-        if rollout.is_empty() {
-            return Err(Error::Empty { argument: "rollout" });
-        }
-        let trainer = Trainer {
+        let turn = &mut self.model.begin_turn(work);
+        let update = Update {
             shape: &self.shape,
             plans: &self.plans,
-            config: self.config,
-            steps: self.space().rows,
             bounds: self.model.bounds,
             parts: self.model.split(),
             memory: self.scratch,
+            progress: &mut self.progress,
         };
-        let losses = trainer.run(rollout, rng);
+        let outcome = update.run(turn, rollout, rng);
+        if outcome.is_ok() && turn.rest().is_some() {
+            self.model.end_turn(turn);
+            return Ok(None);
+        }
         rollout.clear();
-        losses.inspect(|_| self.model.count_update())
+        let losses = outcome.and_then(|()| self.progress.outcome())?;
+        self.model.end_turn(turn);
+        Ok(Some(losses))
     }
 
     /// The actor alone, as it is now.
@@ -190,27 +234,15 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     super::model_accessors!();
 
     fn space(&self) -> Space {
-        match self.model.bounds {
-            Some(_) => Space { rows: self.shape.replay(1), choices: None },
-            None => {
-                Space { rows: self.shape.discrete_replay(1), choices: Some(self.shape.actions) }
-            }
-        }
+        let choices = self.model.bounds.is_none().then_some(self.shape.actions);
+        Space { rows: self.model.rows_of(&self.shape, 1), choices }
     }
 
-    /// The actor's outputs, and twice as much spare memory.
-    fn look<'s>(
-        model: &'s mut Model<'a, T>,
-        shape: &Shape<'_>,
-        scratch: &'s mut [T],
-        observation: &[T],
-    ) -> Result<(&'s [T], &'s mut [T]), Error> {
+    /// Checks that `rollout` can take a step from this observation.
+    fn check_step(&self, rollout: &Rollout<'_, T>, observation: &[T]) -> Result<Space, Error> {
+        rollout.check(self.space()).and(rollout.check_room())?;
         // The rollout keeps the privileged values for the critic.
-        check_len("observation", observation, shape.stored())?;
-        let policy = model.actor(())?;
-        let [acting, spare] =
-            memory::split("memory", scratch, [policy.scratch_len(), 2 * policy.network().outputs])?;
-        Ok((policy.outputs(shape.visible(observation), acting)?, spare))
+        check_len("observation", observation, self.shape.stored()).map(|()| self.space())
     }
 }
 
@@ -228,7 +260,8 @@ impl<'a, T: Real> Ppo<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.model.actor(self.actions)?.act(action, self.shape.visible(observation), self.scratch)
+        let (policy, scratch) = self.model.actor(self.actions)?;
+        policy.act(action, self.shape.visible(observation), scratch)
     }
 
     /// Writes an action drawn from the policy, and begins a step in `rollout`.
@@ -240,22 +273,10 @@ impl<'a, T: Real> Ppo<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
         check_len("action", action, self.shape.actions)?;
-        let space = self.space();
-        rollout.check(space).and(rollout.check_room())?;
-        let (log_std, scratch) = self.scratch.split_at_mut_checked(action.len()).debug_unwrap();
-        let parameters = self.model.parameters_mut();
-        memory::copy(log_std, parameters.get(parameters.len() - action.len()..).debug_unwrap());
-        bound_log_std(log_std, self.actions.bounds());
-        let (mean, spare) = Self::look(&mut self.model, &self.shape, scratch, observation)?;
-        let [noise, drawn] = memory::split("memory", spare, [mean.len(); 2])?;
-        random::fill_normal(noise, rng);
-        let gaussian = Gaussian::new(mean, log_std)?;
-        gaussian.sample(drawn, noise)?;
-        Domain::Moderate.check_all("the drawn action", drawn)?;
-        gaussian.log_probs(noise, drawn)?;
-        rollout.begin_step(space, observation, drawn, simd::total(noise));
-        memory::copy(action, drawn);
-        self.actions.finish(action);
+        let (space, bounds) = (self.check_step(rollout, observation)?, self.actions.bounds());
+        let (outputs, log_std) = self.model.look(self.shape.visible(observation))?;
+        let (drawn, log_prob) = exploration::gaussian(action, outputs, log_std, bounds, rng)?;
+        rollout.begin_step(space, observation, drawn, log_prob);
         Ok(())
     }
 }
@@ -273,7 +294,8 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
 
     /// The most likely action.
     pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
-        self.model.actor(Discrete)?.act(self.shape.visible(observation), self.scratch)
+        let (policy, scratch) = self.model.actor(Discrete)?;
+        policy.act(self.shape.visible(observation), scratch)
     }
 
     /// Draws an action from the policy, and begins a step in `rollout`.
@@ -283,12 +305,9 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
     ) -> Result<usize, Error> {
-        let space = self.space();
-        rollout.check(space).and(rollout.check_room())?;
-        let (logits, spare) = Self::look(&mut self.model, &self.shape, self.scratch, observation)?;
-        let distribution = Categorical::new(spare, logits, logits.len())?;
-        let action = distribution.sample(0, rng)?;
-        let log_prob = distribution.log_probabilities().get(action).copied().debug_unwrap();
+        let space = self.check_step(rollout, observation)?;
+        let (outputs, _) = self.model.look(self.shape.visible(observation))?;
+        let (action, log_prob) = exploration::categorical(outputs, rng)?;
         rollout.begin_step(space, observation, &[T::from_count(action)], log_prob);
         Ok(action)
     }

@@ -49,6 +49,8 @@ pub struct Rollout<'a, T> {
     space: Option<Space>,
     /// A step was left out for a wild observation.
     pub(super) has_gaps: bool,
+    /// The number of the update that has begun to learn from it.
+    pub(super) update: Option<u32>,
     len: usize,
 }
 
@@ -78,6 +80,7 @@ impl<'a, T: Real> Rollout<'a, T> {
             was_cut: false,
             space: None,
             has_gaps: false,
+            update: None,
             len: 0,
         })
     }
@@ -92,14 +95,20 @@ impl<'a, T: Real> Rollout<'a, T> {
         self.len == 0
     }
 
-    /// Whether it is time for an update.
+    /// Whether it is time for an update, or one is under way.
     pub fn is_full(&self) -> bool {
-        self.len == self.steps.rewards.len()
+        self.len == self.steps.rewards.len() || self.update.is_some()
     }
 
     /// Drops every step.
     pub fn clear(&mut self) {
         (self.len, self.awaits_outcome, self.space, self.has_gaps) = (0, false, None, false);
+        self.update = None;
+    }
+
+    /// Gives it to an update. It takes no more steps until that has emptied it.
+    pub(super) fn close(&mut self, update: u32) {
+        (self.update, self.awaits_outcome) = (Some(update), false);
     }
 
     /// Marks the last step as truncated. Call this when you reset the environment in mid-episode.
@@ -110,7 +119,7 @@ impl<'a, T: Real> Rollout<'a, T> {
 
     /// No advantage may cross a step that is missing.
     fn leave_gap(&mut self) {
-        if let Some(last) = self.len.checked_sub(1) {
+        if let (Some(last), None) = (self.len.checked_sub(1), self.update) {
             put(self.steps.truncated, last, &[T::ONE]);
         }
         self.awaits_outcome = false;

@@ -2,33 +2,43 @@
 
 use rand_core::Rng;
 
-use super::head::{Head, bound_log_std};
+use super::head::Head;
 use super::{PpoConfig, PpoLosses, Rollout};
 use crate::learners::Shape;
-use crate::learners::part::{PartStates, make_moderate};
+use crate::learners::exploration::bound_log_std;
+use crate::learners::part::PartStates;
+use crate::learners::pieces::{make_moderate, work};
+use crate::learners::turn::Turn;
 use crate::math::lanewise::exp;
-use crate::memory::{self, DebugUnwrap, Rows, area, max, put};
+use crate::memory::{self, DebugUnwrap, area, max, put};
 use crate::nn::{Plan, clip_gradient_norm, mse};
 use crate::policy::Bounds;
 use crate::simd::{self, Lanes, formula};
-use crate::{Domain, Error, Real, random, replay, returns};
+use crate::{Error, Real, random, returns};
 
-pub(super) struct Trainer<'a, T> {
-    pub(super) shape: &'a Shape<'a>,
-    pub(super) plans: &'a Plans<'a>,
-    pub(super) config: PpoConfig<T>,
-    /// The widths of a rollout's rows.
-    pub(super) steps: replay::Shape,
-    pub(super) bounds: Option<Bounds<'a, T>>,
-    pub(super) parts: PartStates<'a, T>,
-    pub(super) memory: &'a mut [T],
+memory::layout! {
+    /// What one minibatch works in.
+    aligned struct Scratch {
+        /// Each action's log-probability when it was drawn, its advantage, and its value target.
+        estimates,
+        seen,
+        actor_input,
+        actions,
+        log_probs,
+        row_grad,
+        activations,
+        head,
+        output_grad,
+        gradient,
+        scratch,
+    }
 }
 
 /// The two networks, and the lengths that a minibatch works in.
 #[derive(Debug)]
 pub(super) struct Plans<'a> {
     actor: Plan<'a>,
-    critic: Plan<'a>,
+    pub(super) critic: Plan<'a>,
     lens: Scratch<usize>,
 }
 
@@ -36,219 +46,202 @@ impl<'a> Plans<'a> {
     pub(super) fn new(shape: &Shape<'a>) -> Result<Self, Error> {
         let actor = shape.actor(shape.actions).network().plan()?;
         let critic = shape.value_function().network().plan()?;
-        Ok(Self { actor, critic, lens: Trainer::<f32>::lens(shape) })
+        Ok(Self { actor, critic, lens: Self::lens(shape) })
     }
-}
 
-/// A rollout's steps, and what an update has found out about each.
-struct Evaluated<'a, T> {
-    observations: &'a [T],
-    actions: &'a [T],
-    /// The action's log-probability when it was drawn, its advantage, and its value target.
-    estimates: [&'a [T]; 3],
-}
-
-memory::layout! {
-    /// What one minibatch works in.
-    aligned struct Scratch { seen, actor_input, actions, columns, activations, head, output_grad, gradient, scratch }
-}
-
-impl<T: Real> Trainer<'_, T> {
     pub(super) const fn memory_len(shape: &Shape<'_>) -> usize {
         Self::lens(shape).len()
     }
 
-    const fn lens(shape: &Shape<'_>) -> Scratch<usize> {
-        let (actor, critic, batch) =
-            (shape.actor(shape.actions), shape.value_function(), shape.batch);
-        Scratch {
-            seen: area(batch, shape.stored()),
-            actor_input: shape.actor_input_len(),
-            actions: area(batch, shape.actions),
-            columns: area(batch, 5),
-            activations: max(actor.activation_len(batch), critic.activation_len(batch)),
-            head: Head::<T>::memory_len(batch, shape.actions),
-            output_grad: area(batch, shape.actions),
-            gradient: memory::sum(&[actor.trainable_len(), critic.trainable_len(), shape.actions]),
-            scratch: max(actor.scratch_len(batch), critic.scratch_len(batch)),
-        }
+    pub(super) fn activations<'m, T>(&self, memory: &'m mut [T]) -> Result<&'m mut [T], Error> {
+        Ok(self.lens.carve(memory)?.activations)
     }
 
+    const fn lens(shape: &Shape<'_>) -> Scratch<usize> {
+        let (actor, critic, rows) =
+            (shape.actor(shape.actions), shape.value_function(), shape.rows());
+        Scratch {
+            estimates: area(3, shape.batch),
+            seen: area(rows, shape.stored()),
+            actor_input: shape.actor_input_len(),
+            actions: area(rows, shape.actions),
+            log_probs: rows,
+            row_grad: rows,
+            activations: max(actor.activation_len(rows), critic.activation_len(rows)),
+            head: Head::<f32>::memory_len(rows, shape.actions),
+            output_grad: area(rows, shape.actions),
+            gradient: memory::sum(&[actor.trainable_len(), critic.trainable_len(), shape.actions]),
+            scratch: max(actor.scratch_len(rows), critic.scratch_len(rows)),
+        }
+    }
+}
+
+/// What the update that is under way has settled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Progress<T> {
+    pub(super) config: PpoConfig<T>,
+    /// The losses of this minibatch, and their sums over those that took a step, as in [`PpoLosses`].
+    losses: [T; 4],
+    totals: [T; 4],
+    taken: usize,
+    skipped: u32,
+    refusal: Option<Error>,
+}
+
+impl<T: Real> Progress<T> {
+    pub(super) fn new(config: PpoConfig<T>) -> Self {
+        let (losses, totals) = Default::default();
+        Self { config, losses, totals, taken: 0, skipped: 0, refusal: None }
+    }
+
+    /// The means over the minibatches, or why none of them took a step.
+    pub(super) fn outcome(&self) -> Result<PpoLosses<T>, Error> {
+        self.refusal.filter(|_| self.taken == 0).map_or(Ok(()), Err)?;
+        let [policy, value, entropy, divergence] =
+            self.totals.map(|total| total / T::from_count(self.taken));
+        Ok(PpoLosses { policy, value, entropy, divergence, skipped: self.skipped })
+    }
+}
+
+/// A learner's parts, as one slice of an update sees them.
+pub(super) struct Update<'a, T> {
+    pub(super) shape: &'a Shape<'a>,
+    pub(super) plans: &'a Plans<'a>,
+    pub(super) bounds: Option<Bounds<'a, T>>,
+    pub(super) parts: PartStates<'a, T>,
+    pub(super) memory: &'a mut [T],
+    pub(super) progress: &'a mut Progress<T>,
+}
+
+impl<T: Real> Update<'_, T> {
     pub(super) fn run(
         mut self,
+        turn: &mut Turn,
         rollout: &mut Rollout<'_, T>,
         rng: &mut impl Rng,
-    ) -> Result<PpoLosses<T>, Error> {
-        let (steps, order) = self.evaluate(rollout)?;
-        self.bound_log_std();
-        self.epochs(&steps, order, rng)
+    ) -> Result<(), Error> {
+        turn.nest(|turn| self.evaluate(turn, rollout))?;
+        if turn.is_due(0) {
+            self.bound_log_std();
+        }
+        let len = rollout.len();
+        // The values have served, so their column holds the order of the steps.
+        let (steps, [log_probs, advantages, order, _]) = (&rollout.steps, &mut rollout.columns);
+        let columns = [&*steps.observations, steps.actions, log_probs, advantages, steps.weights];
+        let order = memory::first("rollout", order, len)?;
+        turn.for_each(self.progress.config.epochs as usize, 1, |turn, _| {
+            shuffle(turn, order, rng);
+            turn.for_each(len, self.shape.batch, |turn, minibatch| {
+                match self.step(turn, minibatch.of(order, 1), columns) {
+                    Err(error @ Error::Value { .. }) => {
+                        self.progress.skipped = self.progress.skipped.saturating_add(1);
+                        self.progress.refusal = Some(error);
+                        Ok(())
+                    }
+                    outcome => outcome,
+                }
+            })
+        })
+    }
+
+    /// One gradient step on the `picked` steps. It changes nothing if a number overflows.
+    fn step(
+        &mut self,
+        turn: &mut Turn,
+        picked: &[T],
+        [observations, all_actions, all_estimates @ ..]: [&[T]; 5],
+    ) -> Result<(), Error> {
+        let (shape, Plans { actor, critic, lens }) = (self.shape, self.plans);
+        let Progress { config, losses, .. } = &mut *self.progress;
+        let memory = lens.carve(self.memory)?;
+        let mut estimates = memory::split("memory", memory.estimates, [picked.len(); 3])?;
+        let gradient_lens =
+            [actor.totals.trainable, critic.totals.trainable, self.parts[2].weights.len()];
+        let gradient = memory::first("memory", memory.gradient, memory::sum(&gradient_lens))?;
+        let [actor_grad, critic_grad, log_std_grad] =
+            memory::split("memory", gradient, gradient_lens)?;
+        if turn.is_due(area(picked.len(), 3 * work::LOSS)) {
+            for (column, all) in estimates.iter_mut().zip(all_estimates) {
+                gather(column, all, 1, picked);
+            }
+            if config.standardize_advantages {
+                returns::standardize(estimates[1]);
+            }
+            log_std_grad.fill(T::ZERO);
+            *losses = [T::ZERO; 4];
+        }
+
+        let [policy_loss, value_loss, entropy, divergence] = losses;
+        let count = T::from_count(picked.len());
+        let action_width = if self.bounds.is_some() { shape.actions } else { 1 };
+        turn.for_each(picked.len(), shape.rows(), |turn, rows| {
+            let [old_log_probs, advantages, targets] =
+                estimates.each_ref().map(|column| rows.of(column, 1));
+            let seen = rows.room(memory.seen, shape.stored());
+            let actions = rows.room(memory.actions, action_width);
+            if turn.is_due(area(rows.len, work::RANDOM) + area(seen.len(), work::COPY)) {
+                gather(seen, observations, shape.stored(), rows.of(picked, 1));
+                gather(actions, all_actions, action_width, rows.of(picked, 1));
+            }
+
+            // The actor maximises mean(min(ratio·A, clip(ratio)·A)), and its entropy.
+            let input = shape.for_actor(memory.actor_input, seen);
+            let pass = turn.forward(actor, memory.activations, self.parts[0].weights, input)?;
+            let row_grad = rows.room(memory.row_grad, 1);
+            let output_grad = rows.room(memory.output_grad, shape.actions);
+            if turn.is_due(area(output_grad.len() + rows.len, work::GAUSSIAN)) {
+                let log_probs = rows.room(memory.log_probs, 1);
+                let mut head =
+                    Head::new(memory.head, pass.output(), rows.len, self.parts[2].weights)?;
+                *entropy += head.evaluate(log_probs, actions)? / count;
+                let (new, old, clip) = (&*log_probs, old_log_probs, config.clip_range);
+                let objective = formula!(|[sum], new, old, advantage, clip| {
+                    [sum + surrogate(new - old, advantage, clip).0]
+                });
+                *policy_loss -= simd::sum((new, old, advantages, clip), objective) / count;
+                let excess =
+                    formula!(|[sum], new, old| [sum + (exp(new - old) - V::one() - (new - old))]);
+                *divergence += simd::sum((new, old), excess) / count;
+                let slope = formula!(|new, old, advantage, clip, share| {
+                    surrogate(new - old, advantage, clip).1 * share
+                });
+                simd::map_costly(row_grad, (new, old, advantages, clip, -T::ONE / count), slope);
+                let entropy_grad = -config.entropy_weight / count;
+                head.backward([output_grad, log_std_grad], actions, row_grad, entropy_grad)?;
+            }
+            turn.backward(&pass, actor_grad, (rows, output_grad), memory.scratch)?;
+
+            // The critic minimises its squared error.
+            let pass = turn.forward(critic, memory.activations, self.parts[1].weights, seen)?;
+            if turn.is_due(area(rows.len, work::LOSS)) {
+                let share = T::from_count(rows.len) / count;
+                *value_loss += share * mse(row_grad, pass.output(), targets)?;
+                simd::scale(row_grad, share * config.value_weight);
+            }
+            turn.backward(&pass, critic_grad, (rows, row_grad), memory.scratch)
+        })?;
+
+        if turn.is_due_for(gradient) {
+            clip_gradient_norm(gradient, config.max_gradient_norm)?;
+        }
+        if turn.is_due_for(gradient) {
+            make_moderate(gradient)?;
+        }
+        let gradients = memory::split("memory", gradient, gradient_lens)?;
+        for (part, gradient) in self.parts.iter_mut().zip(gradients) {
+            part.step(turn, gradient, &config.optimizer);
+        }
+        if turn.is_due(0) {
+            self.bound_log_std();
+            let Progress { losses, totals, taken, .. } = &mut *self.progress;
+            totals.iter_mut().zip(*losses).for_each(|(total, loss)| *total += loss);
+            *taken = taken.saturating_add(1);
+        }
+        Ok(())
     }
 
     fn bound_log_std(&mut self) {
         self.bounds.inspect(|&bounds| bound_log_std(self.parts[2].weights, bounds));
-    }
-
-    /// Values the whole rollout, in batches. It also returns a spare value for each step.
-    fn evaluate<'r>(
-        &mut self,
-        rollout: &'r mut Rollout<'_, T>,
-    ) -> Result<(Evaluated<'r, T>, &'r mut [T]), Error> {
-        let (shape, len, [_, critic, ..]) = (self.shape, rollout.len(), &self.parts);
-        let Scratch { activations, .. } = self.plans.lens.carve(self.memory)?;
-        let [log_probs, advantages, values, next_values] =
-            rollout.columns.each_mut().map(|column| column.get_mut(..len).debug_unwrap());
-        let (steps, batch) = (&mut rollout.steps, shape.batch);
-
-        for (values, seen) in
-            [(&mut *values, &*steps.observations), (&mut *next_values, &*steps.next_observations)]
-        {
-            for (values, seen) in values.rows_mut(batch).zip(seen.rows(batch * shape.stored())) {
-                let seen = seen.get(..values.len() * shape.stored()).debug_unwrap();
-                memory::copy(
-                    values,
-                    self.plans.critic.forward(activations, critic.weights, seen)?.output(),
-                );
-            }
-        }
-        for (row, (reward, &reach)) in
-            steps.rewards.iter_mut().zip(&*steps.slots).take(len).enumerate()
-        {
-            if reach.is_finite() {
-                let [value, next, terminated] = [&*values, &*next_values, &*steps.terminated]
-                    .map(|column| column.get(row).copied().debug_unwrap());
-                let expected = value - self.config.gamma * (T::ONE - terminated) * next;
-                *reward = expected + soften(*reward - expected, reach);
-            }
-        }
-        let targets = memory::first("rollout", steps.weights, len)?;
-        let flags = [&*steps.terminated, &*steps.truncated];
-        returns::estimate_advantages::<T, T>(
-            [advantages, targets],
-            [steps.rewards, values, next_values],
-            flags,
-            self.config.gamma,
-            self.config.lambda,
-        );
-        Domain::Finite.check_all("the advantages", advantages)?;
-        let estimates = [&*log_probs, &*advantages, &*steps.weights];
-        Ok((
-            Evaluated { observations: steps.observations, actions: steps.actions, estimates },
-            values,
-        ))
-    }
-
-    fn epochs(
-        &mut self,
-        steps: &Evaluated<'_, T>,
-        order: &mut [T],
-        rng: &mut impl Rng,
-    ) -> Result<PpoLosses<T>, Error> {
-        let (mut totals, mut taken, mut skipped) = ([T::ZERO; 4], 0, 0_u32);
-        let mut refusal = None;
-        for _ in 0..self.config.epochs {
-            random::fill_permutation(order, rng);
-            for rows in order.rows(self.shape.batch) {
-                match self.step(rows, steps) {
-                    Ok(losses) => {
-                        (totals, taken) =
-                            (core::array::from_fn(|i| totals[i] + losses[i]), taken + 1)
-                    }
-                    Err(error @ Error::Value { .. }) => {
-                        (skipped, refusal) = (skipped.saturating_add(1), Some(error))
-                    }
-                    Err(error) => return Err(error),
-                }
-            }
-        }
-        if let Some(error) = refusal.filter(|_| taken == 0) {
-            return Err(error);
-        }
-        let [policy, value, entropy, divergence] = totals.map(|total| total / T::from_count(taken));
-        Ok(PpoLosses { policy, value, entropy, divergence, skipped })
-    }
-
-    /// One gradient step. It changes nothing if a number overflows.
-    fn step(&mut self, rows: &[T], steps: &Evaluated<'_, T>) -> Result<[T; 4], Error> {
-        let (shape, config, count) = (self.shape, self.config, T::from_count(rows.len()));
-        let Plans { actor, critic, .. } = self.plans;
-        let Scratch {
-            seen,
-            actor_input,
-            actions,
-            columns,
-            activations,
-            head,
-            output_grad,
-            gradient,
-            scratch,
-        } = self.plans.lens.carve(self.memory)?;
-        let [old_log_probs, advantages, targets, log_probs, row_grad] =
-            memory::split("memory", columns, [rows.len(); 5])?;
-        let seen = gather(seen, steps.observations, shape.stored(), rows)?;
-        let actions = gather(actions, steps.actions, self.steps.actions, rows)?;
-        for (column, all) in
-            [&mut *old_log_probs, &mut *advantages, &mut *targets].into_iter().zip(steps.estimates)
-        {
-            gather(column, all, 1, rows)?;
-        }
-        if config.standardize_advantages {
-            returns::standardize(advantages);
-        }
-        let gradient_lens =
-            [actor.totals.trainable, critic.totals.trainable, self.parts[2].weights.len()];
-        let gradient = memory::first("memory", gradient, memory::sum(&gradient_lens))?;
-        let [actor_grad, critic_grad, log_std_grad] =
-            memory::split("memory", gradient, gradient_lens)?;
-
-        // The actor maximises mean(min(ratio·A, clip(ratio)·A)), and its entropy.
-        let pass = actor.forward(
-            activations,
-            self.parts[0].weights,
-            shape.for_actor(actor_input, seen),
-        )?;
-        let mut head = Head::new(head, pass.output(), rows.len(), self.parts[2].weights)?;
-        let entropy = head.evaluate(log_probs, actions)? / count;
-        let ratios = (&*log_probs, &*old_log_probs, &*advantages, config.clip_range);
-        let policy_loss = -simd::sum(
-            ratios,
-            formula!(|[sum], new, old, advantage, clip| [
-                sum + surrogate(new - old, advantage, clip).0
-            ]),
-        ) / count;
-        let divergence = simd::sum(
-            (ratios.0, ratios.1),
-            formula!(|[sum], new, old| [sum + (exp(new - old) - V::one() - (new - old))]),
-        ) / count;
-        simd::map_costly(
-            row_grad,
-            (ratios.0, ratios.1, ratios.2, ratios.3, -T::ONE / count),
-            formula!(
-                |new, old, advantage, clip, share| surrogate(new - old, advantage, clip).1 * share
-            ),
-        );
-        let output_grad = memory::first("memory", output_grad, pass.output().len())?;
-        head.backward(
-            [output_grad, log_std_grad],
-            actions,
-            row_grad,
-            -config.entropy_weight / count,
-        )?;
-        pass.backward(actor_grad, output_grad, scratch)?;
-
-        let pass = critic.forward(activations, self.parts[1].weights, seen)?;
-        let value_loss = mse(row_grad, pass.output(), targets)?;
-        simd::scale(row_grad, config.value_weight);
-        pass.backward(critic_grad, row_grad, scratch)?;
-
-        clip_gradient_norm(gradient, config.max_gradient_norm)?;
-        make_moderate(gradient)?;
-        for (part, gradient) in
-            self.parts.iter_mut().zip(memory::split("memory", gradient, gradient_lens)?)
-        {
-            part.step(gradient, &config.optimizer);
-        }
-        self.bound_log_std();
-        Ok([policy_loss, value_loss, entropy, divergence])
     }
 }
 
@@ -261,28 +254,24 @@ fn surrogate<V: Lanes>(log_ratio: V, advantage: V, clip: V) -> (V, V) {
     (free.at_most(clipped), V::select(clipped.lt(free), V::zero(), free))
 }
 
-/// How far a wild reward's `surprise` is believed: in full up to `reach`, and by its logarithm from
-/// there to about 8 times that. PPO sees a step only once, so unlike a replay learner it must keep the
-/// order of large rewards to learn from them.
-fn soften<T: Real>(surprise: T, reach: T) -> T {
-    let ratio = (surprise.abs() / reach).at_most(T::of(1_000.0));
-    if ratio <= T::ONE {
-        return surprise;
+/// Fills `order` with its own indices, by the Fisher–Yates shuffle.
+fn shuffle<T: Real>(turn: &mut Turn, order: &mut [T], rng: &mut impl Rng) {
+    for index in turn.share(order.len(), work::ARITHMETIC).unwrap_or_default() {
+        order.get_mut(index).into_iter().for_each(|cell| *cell = T::from_count(index));
     }
-    let size = reach * (T::ONE + ratio.ln());
-    if surprise < T::ZERO { -size } else { size }
+    for placed in turn.share(order.len(), work::RANDOM).unwrap_or_default() {
+        if let Some([rest @ .., last]) = order.get_mut(..order.len() - placed)
+            && let Some(other) = rest.get_mut(random::index(rest.len() + 1, rng))
+        {
+            core::mem::swap(other, last);
+        }
+    }
 }
 
-/// Copies the `rows` of `all` to the start of `out`.
-fn gather<'o, T: Real>(
-    out: &'o mut [T],
-    all: &[T],
-    width: usize,
-    rows: &[T],
-) -> Result<&'o [T], Error> {
-    for (index, row) in rows.iter().enumerate() {
+/// Copies the `picked` rows of `all` to `out`.
+fn gather<T: Real>(out: &mut [T], all: &[T], width: usize, picked: &[T]) {
+    for (index, row) in picked.iter().enumerate() {
         let start = row.to_count() * width;
         put(out, index, all.get(start..start + width).debug_unwrap());
     }
-    Ok(memory::first("memory", out, rows.len() * width)?)
 }

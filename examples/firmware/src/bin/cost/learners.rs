@@ -23,14 +23,17 @@ pub fn sac(bench: &mut Bench) -> Result<(), Error> {
     // A leaky ReLU leaves no zero to skip, and so bounds the worst case.
     for (case, activation) in [("", Relu), ("_no_zeros", LeakyRelu(0.01))] {
         let shape = Shape::new(3, 1, Hidden::new(&[64, 64], activation), 100);
-        let rng = &mut bench.rng;
+        // Each learner starts from the same weights, and draws the same batches.
+        let rng = &mut bench.rng.clone();
         let mut sac = Sac::new(memory, shape, torques()?, Default::default(), rng)?;
         update(format_args!("sac_update{case}"), || sac.update(&mut replay, rng))?;
         measure(format_args!("sac_act{case}"), || {
             sac.act(&mut [0.0], black_box(&[0.6, 0.8, -1.5]))
         })?;
     }
-    Ok(())
+    let (shape, rng) = (SHAPE.with_micro_batch(20), &mut bench.rng);
+    let mut sac = Sac::new(memory, shape, torques()?, Default::default(), rng)?;
+    update("sac_update_micro_batch_20", || sac.update(&mut replay, rng))
 }
 
 pub fn td3(bench: &mut Bench) -> Result<(), Error> {

@@ -5,6 +5,7 @@
 
 mod learners;
 mod networks;
+mod sliced;
 mod slices;
 
 use core::hint::black_box;
@@ -28,6 +29,10 @@ fn start() -> ! {
         learners::td3,
         learners::dqn,
         learners::ppo,
+        sliced::sac,
+        sliced::td3,
+        sliced::dqn,
+        sliced::ppo,
     ];
     firmware::exit(
         groups.into_iter().try_for_each(|group| {

@@ -1,7 +1,7 @@
 //! SAC's temperature α, the weight of entropy. Its parameter is `log α`.
 
-use super::off_policy::Drawn;
 use crate::error::require;
+use crate::learners::off_policy::Drawn;
 use crate::{Error, Real};
 
 /// A loaded policy's learning rate rises from 0 over this many updates. At the full rate, it would fit
@@ -32,7 +32,7 @@ pub(super) fn warm_up<T: Real>(updates: u64) -> T {
 /// lowers the slope by about as much. An α that is too small only rises again later, while one too
 /// large ruins the policy, so it stays below half of a step's reward.
 pub(super) fn seek<T: Real>(alpha: T, slope: T, drawn: &Drawn<'_, T>) -> T {
-    let (rewards, reach) = (&*drawn.batch.rewards, drawn.reward_reach.unwrap_or(T::INFINITY));
+    let (rewards, reach) = (&*drawn.batch.rewards, drawn.marks.reward_reach.unwrap_or(T::INFINITY));
     let sizes = rewards.iter().map(|reward| reward.abs()).filter(|&size| size <= reach);
     let mean_reward = sizes.fold(T::ZERO, |sum, size| sum + size) / T::from_count(rewards.len());
     let step = T::of(0.05) * slope.at_least(-alpha).at_most(alpha);
