@@ -1,8 +1,8 @@
 //! A learner, its buffer and its generator, as one value.
 
-use policy_kernels::learn::Model;
+use policy_kernels::learn::{Learner, Model, Recorded};
 use policy_kernels::policy::Policy;
-use policy_kernels::rand_core::SeedableRng;
+use policy_kernels::rand_core::{Rng, SeedableRng};
 use policy_kernels::replay::Transition;
 use policy_kernels::{Error, random};
 
@@ -112,6 +112,12 @@ impl<'a> Agent<'a> {
         learner.update(context)
     }
 
+    /// About `work` multiply-adds of an update. It gives the losses once that is done.
+    pub fn update_slice(&mut self, work: usize) -> Result<Option<Losses>, Error> {
+        let (learner, context) = self.calls()?;
+        learner.update_slice(context, work)
+    }
+
     /// The number of steps that were ever recorded.
     pub fn steps(&self) -> u64 {
         self.steps
@@ -153,5 +159,38 @@ impl<'a> Agent<'a> {
             return Ok(());
         }
         Err(Error::Length { argument: "action", expected, found })
+    }
+}
+
+/// This lets a `Link` split an agent. The agent has its own buffer, and draws from its own generator.
+impl<'a> Learner<'a, f32, ()> for &mut Agent<'a> {
+    type Losses = Losses;
+
+    fn model(&self) -> &Model<'a, f32> {
+        Agent::model(self)
+    }
+
+    fn exploration_noise(&self) -> f32 {
+        if let AnyLearner::Td3(td3) = &self.learner { td3.config.exploration_noise } else { 0.0 }
+    }
+
+    fn is_full(&self, (): &()) -> bool {
+        matches!(&self.context.buffer, Buffer::Rollout(rollout) if rollout.is_full())
+    }
+
+    fn take_step(&mut self, (): &mut (), step: Recorded<'_, f32>) -> Result<(), Error> {
+        let (learner, context) = self.calls()?;
+        learner.take_step(step, context)?;
+        self.steps = self.steps.saturating_add(1);
+        Ok(())
+    }
+
+    fn update_slice(
+        &mut self,
+        (): &mut (),
+        _: &mut impl Rng,
+        work: usize,
+    ) -> Result<Option<Losses>, Error> {
+        Agent::update_slice(self, work)
     }
 }

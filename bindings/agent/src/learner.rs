@@ -1,7 +1,7 @@
 //! The five learners behind one set of calls.
 
 use policy_kernels::Error;
-use policy_kernels::learn::{Discrete, Dqn, Model, Outcome, Ppo, Sac, Td3};
+use policy_kernels::learn::{Discrete, Dqn, Learner, Model, Outcome, Ppo, Recorded, Sac, Td3};
 use policy_kernels::policy::{Head, Policy};
 use policy_kernels::replay::Transition;
 
@@ -72,7 +72,17 @@ pub(crate) trait Learns {
     ) -> Result<(), Error>;
     fn record(&mut self, step: Transition<'_, f32>, context: &mut Context<'_>)
     -> Result<(), Error>;
+    fn take_step(
+        &mut self,
+        step: Recorded<'_, f32>,
+        context: &mut Context<'_>,
+    ) -> Result<(), Error>;
     fn update(&mut self, context: &mut Context<'_>) -> Result<Losses, Error>;
+    fn update_slice(
+        &mut self,
+        context: &mut Context<'_>,
+        work: usize,
+    ) -> Result<Option<Losses>, Error>;
 }
 
 /// Implements [`Learns`] from the three calls that each learner spells in its own way.
@@ -101,6 +111,24 @@ macro_rules! learns {
                 context: &mut Context<'_>,
             ) -> Result<(), Error> {
                 self.store(context.buffer.$buffer()?, $to_stored(step))
+            }
+
+            fn take_step(
+                &mut self,
+                step: Recorded<'_, f32>,
+                context: &mut Context<'_>,
+            ) -> Result<(), Error> {
+                Learner::take_step(self, context.buffer.$buffer()?, step)
+            }
+
+            fn update_slice(
+                &mut self,
+                context: &mut Context<'_>,
+                work: usize,
+            ) -> Result<Option<Losses>, Error> {
+                let losses =
+                    self.update_slice(context.buffer.$buffer()?, &mut context.rng, work)?;
+                Ok(losses.map(Losses::from))
             }
 
             fn update(&mut self, context: &mut Context<'_>) -> Result<Losses, Error> {

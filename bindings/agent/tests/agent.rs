@@ -140,3 +140,17 @@ fn a_spec_that_does_not_fit_its_method_is_refused() {
     }
     assert!(Method::named("sac", true).is_err() && Method::named("a2c", false).is_err());
 }
+
+#[test]
+fn slices_give_the_bits_of_a_whole_update() {
+    for (mut whole, mut sliced) in every_agent().zip(every_agent()) {
+        train(&mut whole, 20);
+        train(&mut sliced, 20);
+        let expected = whole.update().unwrap();
+        let mut slices = std::iter::repeat_with(|| sliced.update_slice(50).unwrap()).enumerate();
+        let (count, losses) = slices.find(|(_, losses)| losses.is_some()).unwrap();
+        assert!(count > 2);
+        assert_eq!(losses, Some(expected));
+        assert_eq!(sliced.model().weights(), whole.model().weights());
+    }
+}
