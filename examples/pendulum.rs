@@ -11,39 +11,45 @@ use policy_kernels::envs::Pendulum;
 use policy_kernels::learn::{Bounds, Sac, SacConfig, Shape};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{AdamConfig, Hidden};
-use policy_kernels::replay::{Action, Replay};
+use policy_kernels::replay::{Action, CompactReplay};
 use rand_core::SeedableRng;
 
 const SHAPE: Shape = Shape::new(3, 1, Hidden::new(&[64, 64], Activation::Relu), 100);
+/// This takes two fifths off the learner's memory. A PC is faster with the whole batch at once.
+const MICRO_BATCH: usize = 20;
 const STEPS: usize = 10_000;
 const RANDOM_STEPS: usize = 100;
 
 fn main() -> ExitCode {
     common::report(|| {
-        let (mut seed, mut json) = (0, false);
-        common::parse_arguments("pendulum [--seed N] [--json]", |name, value| {
-            match name {
-                "seed" => seed = value()?.parse()?,
-                "json" => json = true,
-                _ => return Ok(false),
-            }
-            Ok(true)
-        })?;
-        train(seed, json)
+        let (mut seed, mut rows, mut json) = (0, MICRO_BATCH, false);
+        common::parse_arguments(
+            "pendulum [--seed N] [--micro-batch ROWS] [--json]",
+            |name, value| {
+                match name {
+                    "seed" => seed = value()?.parse()?,
+                    "micro-batch" => rows = value()?.parse()?,
+                    "json" => json = true,
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            },
+        )?;
+        train(seed, SHAPE.with_micro_batch(rows), json)
     })
 }
 
-fn train(seed: u64, json: bool) -> Outcome {
+fn train(seed: u64, shape: Shape, json: bool) -> Outcome {
     // Firmware would declare these two as zeroed statics.
-    let mut learner_memory = vec![0.0_f32; Sac::<f32>::memory_len(&SHAPE)];
-    let mut replay_memory = vec![0.0_f32; Replay::<f32>::memory_len(SHAPE.replay(STEPS))];
+    let mut learner_memory = vec![0.0_f32; Sac::<f32>::memory_len(&shape)];
+    let mut replay_memory = vec![0.0_f32; CompactReplay::<f32>::memory_len(shape.replay(STEPS))];
     let memory_bytes = size_of_val(&*learner_memory) + size_of_val(&*replay_memory);
 
     let mut rng = Random::seed_from_u64(seed);
     let bounds = Bounds::new(&[-2.0], &[2.0])?;
     let config = SacConfig { optimizer: AdamConfig::new(1e-3), ..SacConfig::default() };
-    let mut sac = Sac::new(&mut learner_memory, SHAPE, bounds, config, &mut rng)?;
-    let mut replay = Replay::new(&mut replay_memory, SHAPE.replay(STEPS))?;
+    let mut sac = Sac::new(&mut learner_memory, shape, bounds, config, &mut rng)?;
+    let mut replay = CompactReplay::<f32>::new(&mut replay_memory, shape.replay(STEPS))?;
     let state_bytes = memory_bytes + size_of_val(&sac) + size_of_val(&replay);
 
     let mut pendulum = Pendulum::default();

@@ -9,7 +9,7 @@ use super::weights::Weights;
 use super::{Algorithm, Shape};
 use crate::error::{check_len, require};
 use crate::memory::{self, DebugUnwrap};
-use crate::nn::{Acting, Mlp, Network};
+use crate::nn::{Acting, Network};
 use crate::normalizer::{self, Glitches, Normalizer};
 use crate::policy::{Bounds, Head, Policy};
 use crate::{Error, Real, replay, simd};
@@ -212,7 +212,8 @@ impl<'a, T: Real> Model<'a, T> {
         }
     }
 
-    pub(super) fn actor_network(&self) -> Result<Mlp<'a>, Error> {
+    #[cfg(has_queues)]
+    pub(super) fn actor_network(&self) -> Result<crate::nn::Mlp<'a>, Error> {
         self.parts[0].network().ok_or(Error::Empty { argument: "networks" })
     }
 
@@ -221,6 +222,7 @@ impl<'a, T: Real> Model<'a, T> {
         if self.algorithm == Algorithm::Ppo { self.part_lens[2][0] } else { 0 }
     }
 
+    #[cfg(has_queues)]
     pub(super) fn log_std(&self) -> &[T] {
         last(self.parameters(), self.log_std_len())
     }

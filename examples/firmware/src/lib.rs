@@ -41,3 +41,23 @@ pub fn measure<R>(
     };
     outcome.map(|_| semihosting::println!("{name}"))
 }
+
+/// Prints the flash, the RAM and the stack that the program has used.
+pub fn print_memory() {
+    // The memory map defines these. The first two are sizes, which it can give only as addresses.
+    unsafe extern "C" {
+        static _flash_used: u8;
+        static _ram_used: u8;
+        static _stack_end: u32;
+        static _stack_start: u32;
+    }
+    let (bottom, top) = (&raw const _stack_end, &raw const _stack_start);
+    let words = (top.addr() - bottom.addr()) / 4;
+    // SAFETY: each word is within the stack, which start-up code painted.
+    let untouched = (0..words).take_while(|&word| unsafe { bottom.wrapping_add(word).read_volatile() } == cortex_m_rt::STACK_PAINT_VALUE);
+    let peak = 4 * (words - untouched.count());
+    semihosting::println!("flash_bytes {}", (&raw const _flash_used).addr());
+    semihosting::println!("ram_bytes {}", (&raw const _ram_used).addr());
+    semihosting::println!("peak_stack_bytes {peak}");
+    assert!(peak < 4 * words, "the stack overflowed");
+}

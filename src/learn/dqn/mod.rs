@@ -93,6 +93,8 @@ impl<'a, T: Real> Dqn<'a, T> {
     }
 
     /// A learner with freshly drawn weights.
+    // Out of line, so that its temporaries do not stay in the caller's stack frame.
+    #[inline(never)]
     pub fn new(
         memory: &'a mut [T],
         shape: Shape<'a>,

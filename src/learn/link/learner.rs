@@ -2,10 +2,11 @@
 
 use rand_core::Rng;
 
+use crate::error::check_len;
 use crate::learners::{
-    Dqn, DqnLosses, Model, Ppo, PpoLosses, Rollout, Sac, SacLosses, Td3, Td3Losses,
+    Dqn, DqnLosses, Model, Outcome, Ppo, PpoLosses, Rollout, Sac, SacLosses, Td3, Td3Losses,
 };
-use crate::replay::{Experience, Transition};
+use crate::replay::{Action, Experience, Transition};
 use crate::{Error, Real};
 
 /// A step as an [`Actor`](super::Actor) recorded it.
@@ -107,9 +108,15 @@ impl<'a, 'r, T: Real, Actions: Copy> Learner<'a, T, Rollout<'r, T>> for Ppo<'a, 
         rollout: &mut Rollout<'r, T>,
         step: Recorded<'_, T>,
     ) -> Result<(), Error> {
+        let Transition { observation, action, reward, next_observation, terminated, truncated } =
+            step.transition;
+        let space = self.check_step(rollout, observation)?;
+        let action = if let Action::Continuous(values) = action { values } else { &[] };
+        check_len("action", action, space.rows.actions)?;
         if step.follows_gap {
             rollout.cut();
         }
-        self.store_drawn(rollout, step.transition, step.log_prob)
+        rollout.begin_step(space, observation, action, step.log_prob);
+        self.store(rollout, Outcome { reward, next_observation, terminated, truncated })
     }
 }

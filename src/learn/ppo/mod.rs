@@ -17,7 +17,6 @@ use crate::error::{Domain, check_at_least, check_len};
 use crate::memory::DebugUnwrap;
 use crate::nn::AdamConfig;
 use crate::policy::{Bounds, Continuous, Discrete, Head, Policy};
-use crate::replay::{Action, Transition};
 use crate::{Error, Real};
 
 /// PPO's settings. The defaults are those of Stable-Baselines3.
@@ -114,6 +113,8 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         Model::<T>::learner_len(shape, &parts(shape, true), Plans::memory_len(shape))
     }
 
+    // Out of line, so that its temporaries do not stay in the caller's stack frame.
+    #[inline(never)]
     fn new(
         memory: &'a mut [T],
         shape: Shape<'a>,
@@ -155,21 +156,6 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         rollout.finish_step(outcome, self.model.normalizer_mut())
     }
 
-    /// Stores a whole step that an [`Actor`](super::Actor) drew with this log-probability.
-    pub(super) fn store_drawn(
-        &mut self,
-        rollout: &mut Rollout<'_, T>,
-        step: Transition<'_, T>,
-        log_prob: T,
-    ) -> Result<(), Error> {
-        let Transition { observation, reward, next_observation, terminated, truncated, .. } = step;
-        let space = self.check_step(rollout, observation)?;
-        let action = if let Action::Continuous(values) = step.action { values } else { &[] };
-        check_len("action", action, space.rows.actions)?;
-        rollout.begin_step(space, observation, action, log_prob);
-        self.store(rollout, Outcome { reward, next_observation, terminated, truncated })
-    }
-
     /// Learns from the steps in `rollout`, which need not be full, and empties it. If its numbers
     /// overflow at every step, that is an error, and it is emptied too, so that learning can go on.
     pub fn update(
@@ -183,6 +169,7 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     /// Does about `work` multiply-adds of an [`update`](Self::update), and returns the losses once it
     /// is done. Until then `rollout` counts as full, so explore into another. See
     /// [slices](crate::learn#slices).
+    #[inline(never)]
     pub fn update_slice(
         &mut self,
         rollout: &mut Rollout<'_, T>,
@@ -239,7 +226,11 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
     }
 
     /// Checks that `rollout` can take a step from this observation.
-    fn check_step(&self, rollout: &Rollout<'_, T>, observation: &[T]) -> Result<Space, Error> {
+    pub(super) fn check_step(
+        &self,
+        rollout: &Rollout<'_, T>,
+        observation: &[T],
+    ) -> Result<Space, Error> {
         rollout.check(self.space()).and(rollout.check_room())?;
         // The rollout keeps the privileged values for the critic.
         check_len("observation", observation, self.shape.stored()).map(|()| self.space())

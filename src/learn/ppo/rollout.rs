@@ -21,9 +21,9 @@ pub struct Outcome<'a, T> {
 
 /// The kind of steps that a learner takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Space {
+pub(crate) struct Space {
     /// The widths of a rollout's rows.
-    pub(super) rows: replay::Shape,
+    pub(crate) rows: replay::Shape,
     /// The number of actions, if they are discrete.
     pub(super) choices: Option<usize>,
 }
@@ -136,7 +136,7 @@ impl<'a, T: Real> Rollout<'a, T> {
         if self.is_full() { Err(Error::Full { argument: "rollout" }) } else { Ok(()) }
     }
 
-    pub(super) fn begin_step(
+    pub(crate) fn begin_step(
         &mut self,
         space: Space,
         observation: &[T],

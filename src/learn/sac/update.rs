@@ -76,6 +76,7 @@ impl<T: Real> Sac<'_, T> {
 
     /// Does about `work` multiply-adds of an [`update`](Self::update), and returns the losses once it
     /// is done. See [slices](crate::learn#slices).
+    #[inline(never)]
     pub fn update_slice(
         &mut self,
         replay: &mut impl Experience<T>,

@@ -91,6 +91,8 @@ impl<'a, T: Real> Td3<'a, T> {
     }
 
     /// A learner with freshly drawn weights.
+    // Out of line, so that its temporaries do not stay in the caller's stack frame.
+    #[inline(never)]
     pub fn new(
         memory: &'a mut [T],
         shape: Shape<'a>,

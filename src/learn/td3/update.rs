@@ -75,6 +75,7 @@ impl<T: Real> Td3<'_, T> {
 
     /// Does about `work` multiply-adds of an [`update`](Self::update), and returns the losses once it
     /// is done. See [slices](crate::learn#slices).
+    #[inline(never)]
     pub fn update_slice(
         &mut self,
         replay: &mut impl Experience<T>,

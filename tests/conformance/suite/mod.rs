@@ -8,6 +8,8 @@ mod elementwise;
 mod exact;
 #[cfg(feature = "safetensors")]
 mod files;
+#[cfg(feature = "safetensors")]
+mod handles;
 #[cfg(all(feature = "safetensors", feature = "integer"))]
 mod integer;
 mod kernels;
@@ -56,7 +58,7 @@ fn core_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
     checks.into_iter()
 }
 
-/// The checks of files, if the build has them.
+/// The checks of files, if the build has them. Those of the handles share their image on a Cortex-M0.
 pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
     let checks: [(_, Check); _] = [
         #[cfg(feature = "safetensors")]
@@ -65,6 +67,8 @@ pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("policy file", files::policy_file::<T>),
         #[cfg(feature = "safetensors")]
         ("checkpoint", files::checkpoint::<T>),
+        #[cfg(feature = "safetensors")]
+        ("handles", handles::bandit::<T>),
         #[cfg(all(feature = "safetensors", feature = "integer"))]
         ("integer policies", integer::same_bits::<T>),
     ];

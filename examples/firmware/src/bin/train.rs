@@ -76,25 +76,6 @@ fn train(learner_memory: &mut [f32], replay_memory: &mut [f32]) -> Result<(), Er
         }
     }
     println!("mean_return {:.1}", earned / 100.0);
-    print_memory();
+    firmware::print_memory();
     Ok(())
-}
-
-fn print_memory() {
-    // The memory map defines these. The first two are sizes, which it can give only as addresses.
-    unsafe extern "C" {
-        static _flash_used: u8;
-        static _ram_used: u8;
-        static _stack_end: u32;
-        static _stack_start: u32;
-    }
-    let (bottom, top) = (&raw const _stack_end, &raw const _stack_start);
-    let words = (top.addr() - bottom.addr()) / 4;
-    // SAFETY: each word is within the stack, which start-up code painted.
-    let untouched = (0..words).take_while(|&word| unsafe { bottom.wrapping_add(word).read_volatile() } == cortex_m_rt::STACK_PAINT_VALUE);
-    let peak = 4 * (words - untouched.count());
-    println!("flash_bytes {}", (&raw const _flash_used).addr());
-    println!("ram_bytes {}", (&raw const _ram_used).addr());
-    println!("peak_stack_bytes {peak}");
-    assert!(peak < 4 * words, "the stack overflowed");
 }

@@ -12,7 +12,7 @@ use policy_kernels::formats::flash::Store;
 use policy_kernels::formats::{IntegerFile, PolicyFile};
 use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
-    Bounds, Continuous, Discrete, Dqn, Model, Policy, Ppo, Rollout, Sac, Td3,
+    Actor, Bounds, Continuous, Discrete, Dqn, Link, Model, Policy, Ppo, Rollout, Sac, Td3, Trainer,
 };
 use policy_kernels::linalg::Dense;
 use policy_kernels::nn::{
@@ -274,6 +274,10 @@ fn learners<T: Real>() {
     keep_as!(Dqn::<T>::update => (_, &mut PrioritizedReplay<'static, T>, &mut Rng), Ppo::<T>::update => (_, _, &mut Rng));
     keep_as!(Ppo::<T>::continuous => (_, _, _, _, &mut Rng), Ppo::<T>::explore => (_, _, _, _, &mut Rng));
     keep_as!(Ppo::<T, Discrete>::discrete => (_, _, _, &mut Rng), Ppo::<T, Discrete>::explore => (_, _, _, &mut Rng));
+    keep!(Actor::<T>::act, Actor::<T>::record, Actor::<T>::replace_action);
+    keep_as!(Actor::<T>::explore => (_, _, _, &mut Rng), Link::<T, 4>::split => (_, _, Sac<'static, T>, Replay<'static, T>));
+    keep_as!(Trainer::<T, Sac<T>, Replay<T>>::work => (_, &mut Rng, _), Trainer::<T, Ppo<T>, Rollout<T>>::work => (_, &mut Rng, _));
+    keep_as!(Td3::<T>::update_slice => (_, &mut Replay<'static, T>, &mut Rng, _), Dqn::<T>::update_slice => (_, &mut PrioritizedReplay<'static, T>, &mut Rng, _));
     // The simulators use `libm`'s sine, which works in `f64`.
     #[cfg(not(feature = "only-f32"))]
     keep!(policy_kernels::envs::Pendulum::<T>::step, policy_kernels::envs::CartPole::<T>::step);
