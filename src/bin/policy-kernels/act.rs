@@ -7,8 +7,8 @@ use std::str::FromStr;
 use policy_kernels::Real;
 use policy_kernels::policy::Policy;
 
-use crate::files::{AnyPolicy, Contents};
-use crate::{Outcome, arguments, numbers};
+use super::files::{AnyPolicy, Contents};
+use super::{Outcome, arguments, numbers};
 
 const HELP: &str = "\
 usage: policy-kernels act FILE < observations

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use lexopt::Parser;
 use lexopt::prelude::*;
 
-use crate::Outcome;
+use super::Outcome;
 
 /// Gives the paths, or `None` if it printed the help. `take` is passed the name of each option, and
 /// returns whether it knows it. The help's first line is the usage, which errors repeat.

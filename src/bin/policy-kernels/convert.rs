@@ -7,9 +7,9 @@ use lexopt::ValueExt;
 use policy_kernels::formats::safetensors::File;
 use policy_kernels::formats::{Cause, Error, onnx};
 
-use crate::files::{self, AnyPolicy, Contents, in_file};
-use crate::state_dict::Settings;
-use crate::{Outcome, arguments};
+use super::files::{self, AnyPolicy, Contents, in_file};
+use super::state_dict::Settings;
+use super::{Outcome, arguments};
 
 const HELP: &str = "\
 usage: policy-kernels convert FROM TO [OPTIONS]
@@ -49,7 +49,7 @@ pub fn run(parser: lexopt::Parser) -> Outcome {
         .map_err(|error| in_file(&from, error))?;
     let converted = Contents::new(&from, &bytes);
     let policy = converted.policy()?;
-    if to.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) {
+    if files::is_onnx(&to) {
         let exported = match policy {
             AnyPolicy::F32(file) => onnx::export(file.policy()),
             AnyPolicy::F64(file) => onnx::export(file.policy()),

@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use policy_kernels::Real;
 use policy_kernels::formats::safetensors::Foreign;
 use policy_kernels::formats::{Cause, Error, PolicyFile, onnx};
 
-use crate::Outcome;
+use super::Outcome;
 
 /// Far more than a policy file or a state dict needs.
 const MAX_BYTES: u64 = 1 << 30;
@@ -18,13 +18,17 @@ pub fn in_file(path: &Path, error: impl Display) -> String {
     format!("{}: {error}", path.display())
 }
 
+pub fn is_onnx(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
+}
+
 pub fn are_same(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 /// A file's bytes, aligned so that a policy can run in place.
-pub struct Contents<'a> {
-    path: &'a Path,
+pub struct Contents {
+    path: PathBuf,
     words: Vec<u64>,
     len: usize,
 }
@@ -34,25 +38,27 @@ pub enum AnyPolicy<'a> {
     F64(PolicyFile<'a, f64>),
 }
 
-impl<'a> Contents<'a> {
-    pub fn read(path: &'a Path) -> Outcome<Self> {
-        let read = || {
-            let (file, mut bytes) = (File::open(path)?, Vec::new());
-            if file.metadata()?.len() > MAX_BYTES
-                || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
-            {
-                return Err(io::Error::other(format!("the limit is {MAX_BYTES} bytes")));
-            }
-            Ok(bytes)
-        };
-        Ok(Self::new(path, &read().map_err(|error| in_file(path, error))?))
+/// A file's bytes, unless there are too many.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    if file.metadata()?.len() > MAX_BYTES
+        || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES
+    {
+        return Err(io::Error::other(format!("the limit is {MAX_BYTES} bytes")));
+    }
+    Ok(bytes)
+}
+
+impl Contents {
+    pub fn read(path: &Path) -> Outcome<Self> {
+        Ok(Self::new(path, &read(path).map_err(|error| in_file(path, error))?))
     }
 
     /// `path` is what errors will name.
-    pub fn new(path: &'a Path, bytes: &[u8]) -> Self {
+    pub fn new(path: &Path, bytes: &[u8]) -> Self {
         let mut words = vec![0; bytes.len().div_ceil(8)];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self { path, words, len: bytes.len() }
+        Self { path: path.into(), words, len: bytes.len() }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -65,7 +71,7 @@ impl<'a> Contents<'a> {
             Err(Error { cause: Cause::Precision(_), .. }) => open(self.bytes()).map(AnyPolicy::F64),
             narrow => narrow.map(AnyPolicy::F32),
         };
-        Ok(opened.map_err(|error| in_file(self.path, self.explain(error)))?)
+        Ok(opened.map_err(|error| in_file(&self.path, self.explain(error)))?)
     }
 
     fn explain(&self, error: Error) -> String {

@@ -9,8 +9,8 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::nn::Layer;
 use policy_kernels::policy::{Continuous, Head, Policy};
 
-use crate::files::{AnyPolicy, Contents};
-use crate::{Outcome, arguments};
+use super::files::{AnyPolicy, Contents};
+use super::{Outcome, arguments};
 
 const HELP: &str = "\
 usage: policy-kernels inspect FILE
@@ -21,13 +21,16 @@ Flash is the file itself, without the code. RAM is the buffers that acting needs
 pub fn run(parser: lexopt::Parser) -> Outcome {
     let Some([path]) = arguments::parse(parser, HELP, |_, _| Ok(false))? else { return Ok(()) };
     match Contents::read(&path)?.policy()? {
-        AnyPolicy::F32(file) => describe(&file),
-        AnyPolicy::F64(file) => describe(&file),
+        AnyPolicy::F32(file) => describe(&mut io::stdout(), &file),
+        AnyPolicy::F64(file) => describe(&mut io::stdout(), &file),
     }
 }
 
-fn describe<T: Real + Display + Into<f64>>(file: &PolicyFile<'_, T>) -> Outcome {
-    let (policy, mut out) = (file.policy(), io::stdout().lock());
+pub fn describe<T: Real + Display + Into<f64>>(
+    out: &mut impl Write,
+    file: &PolicyFile<'_, T>,
+) -> Outcome {
+    let policy = file.policy();
     let is_unclipped =
         |[.., low, high]: [T; 4]| low.into().is_infinite() && high.into().is_infinite();
     let scaling = match policy.scaling() {

@@ -1,14 +1,17 @@
 //! The `policy-kernels` command: converts, quantises, inspects and runs policies.
+//!
+//! The Python package compiles this file as a module, so that it installs the same command.
 
 mod act;
 mod arguments;
 mod convert;
-mod files;
-mod inspect;
+pub mod files;
+pub mod inspect;
 mod numbers;
 mod quantize;
-mod state_dict;
+pub mod state_dict;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -28,19 +31,23 @@ usage: policy-kernels convert FROM TO    ONNX or an SB3 state dict to a policy f
 Each command has its own --help. --version prints the version.";
 
 fn main() -> ExitCode {
+    execute(std::env::args_os().skip(1)).into()
+}
+
+/// Runs the command with the arguments that follow its name, and gives its exit status.
+pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    match run() {
+    match run(lexopt::Parser::from_args(arguments)) {
         // A reader such as `head` may stop before the output does.
         Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => {
             let _ = writeln!(io::stderr(), "error: {error}");
-            ExitCode::FAILURE
+            1
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }
 
-fn run() -> Outcome {
-    let mut parser = lexopt::Parser::from_env();
+fn run(mut parser: lexopt::Parser) -> Outcome {
     match parser.next()? {
         Some(Value(command)) => match &*command.string()? {
             "convert" => convert::run(parser),

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::str::FromStr;
 
-use crate::Outcome;
+use super::Outcome;
 
 /// Far more than any observation needs.
 const MAX_LINE_BYTES: usize = 16 << 20;

@@ -10,8 +10,8 @@ use policy_kernels::formats::onnx;
 use policy_kernels::policy::{Head, Policy, Quantization};
 use policy_kernels::{Error, Real};
 
-use crate::files::{self, AnyPolicy, Contents, in_file};
-use crate::{Outcome, arguments, numbers};
+use super::files::{self, AnyPolicy, Contents, in_file};
+use super::{Outcome, arguments, numbers};
 
 const HELP: &str = "\
 usage: policy-kernels quantize FROM TO --calibrate OBSERVATIONS [OPTIONS]

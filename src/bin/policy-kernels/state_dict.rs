@@ -9,7 +9,7 @@ use policy_kernels::linalg::Activation;
 use policy_kernels::normalizer::{Config, Statistics};
 use policy_kernels::policy::Bounds;
 
-use crate::{Outcome, numbers};
+use super::{Outcome, numbers};
 
 #[derive(Default, PartialEq)]
 pub struct Settings {
