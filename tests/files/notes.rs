@@ -1,4 +1,4 @@
-//! What an export and `sb3_weights.py` note beside the tensors.
+//! What an export and `policy_kernels.sb3.save` note beside the tensors.
 
 use policy_kernels::learn::sb3::{Normalization, StateDict};
 use policy_kernels::learn::{Algorithm, Bounds, Sac, Shape};

@@ -60,7 +60,7 @@ fn other_kinds_of_file_are_named() {
     assert_says(&refusal(fixture("mistake.pth")), "PyTorch .pt or .pth");
     assert_says(&refusal(fixture("onnx/refused/script.pt")), "TorchScript");
     for (bytes, expected) in [
-        (&b"PK\x03\x04 data policy.pth _stable_baselines3_version"[..], "sb3_weights.py"),
+        (&b"PK\x03\x04 data policy.pth _stable_baselines3_version"[..], "policy_kernels.sb3.save"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"<!DOCTYPE html>", "not an ONNX model"),
         (b"", "empty"),

@@ -20,7 +20,7 @@ TO is written as a policy file, or as ONNX if its name ends in .onnx.
 For an ONNX model:
   --output NAME           the output that is the action, if several could be
 
-For a state dict without notes (one from sb3_weights.py or this crate needs none of these):
+For a state dict without notes (one from policy_kernels.sb3 or this crate needs none):
   --algorithm NAME        sac, td3, ppo or dqn
   --activation NAME       relu, tanh, sigmoid, elu, silu, gelu, gelu_tanh or leaky_relu;
                           the default is SB3's

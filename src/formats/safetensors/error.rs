@@ -203,7 +203,7 @@ impl fmt::Display for Error {
             }
             Cause::NotNoted(key) => write!(
                 f,
-                "the file does not note its {key}; save it with sb3_weights.py, or give that yourself"
+                "the file does not note its {key}; save it with policy_kernels.sb3.save, or give that yourself"
             ),
             Cause::BadNote(key) => write!(f, "the {key} in the file's metadata is not valid"),
             Cause::Gap => f.write_str(
@@ -224,7 +224,7 @@ impl fmt::Display for Foreign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Pytorch => "this is a PyTorch .pth file; save the state dict with safetensors.torch.save_file",
-            Self::Zip => "this is a .zip archive; load the model, and save it with sb3_weights.py, or its policy.state_dict() with safetensors.torch.save_file",
+            Self::Zip => "this is a .zip archive; load the model, and save it with policy_kernels.sb3.save, or its policy.state_dict() with safetensors.torch.save_file",
             Self::Pickle => "this is a Python pickle (.pkl), not a safetensors file",
             Self::GitLfsPointer => "this is a Git LFS pointer; fetch the file with `git lfs pull`",
             Self::Blank => "this is blank memory, not a safetensors file",

@@ -1,7 +1,7 @@
 //! Loading and exporting the `policy.state_dict()` of Stable-Baselines3's `MlpPolicy`.
 //!
 //! A state dict holds neither the activation, nor the action bounds, nor the normaliser. This crate's
-//! exports and `examples/sb3_weights.py` note them in the metadata, for [`StateDict::open`]. For any
+//! exports and Python's `policy_kernels.sb3` note them in the metadata, for [`StateDict::open`]. For any
 //! other file, each is an argument with no default, since a wrong guess acts wrongly in silence.
 
 mod actor;
@@ -55,7 +55,7 @@ impl<'a, T: Real> StateDict<'a, T> {
     }
 
     /// Opens a file that notes how it was trained, as those of [`Model::state_dict`] and
-    /// `examples/sb3_weights.py` do. The bounds and the normaliser's statistics go into `memory`.
+    /// Python's `policy_kernels.sb3` do. The bounds and the normaliser's statistics go into `memory`.
     pub fn open(file: File<'a>, memory: &'a mut [T]) -> Result<Self, Error> {
         let mut saved = Self::as_noted(file)?;
         let (inputs, actions) = (saved.actor().inputs, saved.actions());

@@ -12,7 +12,7 @@ pub fn check(bytes: &[u8]) -> Outcome {
     Err(Refusal::new(match foreign {
         _ if is_zip && lists(b"_stable_baselines3_version") => {
             "this is a Stable-Baselines3 .zip; load the model, save it with \
-             examples/sb3_weights.py, and convert that file"
+             the Python package's policy_kernels.sb3.save, and convert that file"
         }
         _ if is_zip && lists(b"/constants.pkl") => {
             "this is a TorchScript .pt file; convert the .onnx that was exported beside it, or \
