@@ -5,11 +5,11 @@
 mod act;
 mod arguments;
 mod convert;
-pub mod files;
-pub mod inspect;
+pub(crate) mod files;
+pub(crate) mod inspect;
 mod numbers;
 mod quantize;
-pub mod state_dict;
+pub(crate) mod state_dict;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -35,7 +35,7 @@ fn main() -> ExitCode {
 }
 
 /// Runs the command with the arguments that follow its name, and gives its exit status.
-pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub(crate) fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     match run(lexopt::Parser::from_args(arguments)) {
         // A reader such as `head` may stop before the output does.

@@ -1,5 +1,8 @@
 """Gymnasium's observations and actions, as the flat arrays that a chip has."""
 
+# In Gymnasium 1.0, `Discrete[Any]` cannot be evaluated.
+from __future__ import annotations
+
 import math
 from typing import Any, Protocol
 
