@@ -1,25 +1,27 @@
-// Builds the module, and serves the page on localhost: node examples/web/serve.mjs [PORT]
+// Builds the package's modules, and serves the page on localhost: node examples/web/serve.mjs [PORT]
 
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, readdirSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
+import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-export const MODULE = here("target/wasm32-unknown-unknown/release/web.wasm");
-const FILES = new Map([
-  ["/", [here("page/index.html"), "text/html"]],
-  ["/main.js", [here("page/main.js"), "text/javascript"]],
-  ["/worker.js", [here("page/worker.js"), "text/javascript"]],
-  ["/web.wasm", [MODULE, "application/wasm"]],
-]);
+const TYPES = { ".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".wasm": "application/wasm" };
+const FOLDERS = {
+  "/": "page/",
+  "/bindings/js/src/": "../../bindings/js/src/",
+  "/bindings/js/wasm/": "../../bindings/js/wasm/",
+};
 
 export async function serve(port) {
-  execFileSync("cargo", ["build", "--release", "--target-dir", "target"], { cwd: here("."), stdio: "inherit" });
+  const files = new Map([["/", here("page/index.html")]]);
+  for (const [prefix, folder] of Object.entries(FOLDERS)) {
+    for (const name of readdirSync(here(folder))) files.set(prefix + name, here(folder + name));
+  }
   const server = createServer((request, response) => {
-    const [path, type] = FILES.get(request.url.split("?")[0]) ?? [];
-    if (path) response.writeHead(200, { "content-type": type }).end(readFileSync(path));
+    const path = files.get(request.url.split("?")[0]);
+    if (path) response.writeHead(200, { "content-type": TYPES[extname(path)] ?? "text/plain" }).end(readFileSync(path));
     else response.writeHead(404).end();
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
@@ -28,6 +30,7 @@ export async function serve(port) {
 
 if (realpathSync(process.argv[1]) === here("serve.mjs")) {
   try {
+    await import("../../bindings/js/build.js");
     console.log(`Open ${(await serve(Number(process.argv[2] ?? 8000))).url}`);
   } catch (error) {
     console.error(`error: ${error.message}`);

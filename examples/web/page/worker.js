@@ -1,47 +1,117 @@
-// Trains off the page's thread. Each tick is one step of the shown pendulum, then some training.
+// Trains off the page's thread, and beside that moves the pendulum that the page shows.
 
-const TICK_MILLISECONDS = 50;
-const TRAINING_MILLISECONDS = 35;
+// In a project of your own, this is `from "policy-kernels"`.
+import { Agent, PolicyKernelsError } from "../../../bindings/js/src/index.js";
+import { EPISODE_STEPS, Pendulum, STEP_SECONDS } from "./pendulum.js";
 
-let state;
-let paused = false;
-const page = {
-  episode_ended: (earned) => state.returns.push(earned),
-  pendulum_moved: (angle, torque) => Object.assign(state, { angle, torque }),
-};
-const loading = WebAssembly.instantiateStreaming(fetch("web.wasm"), { page });
+/**
+ * @typedef {{run: number, seed: number, episodes: number}} Start
+ * @typedef {Start | {paused: boolean}} Order
+ * @typedef {{run: number, angle: number, torque: number, returns: number[], steps: number, milliseconds: number}} Frame
+ * @typedef {{ready: true} | {failure: string} | Frame} Report
+ */
 
-function check(succeeded) {
-  if (!succeeded) throw new Error("the learner refused a step");
+/** @type {(report: Report) => void} */
+const report = (message) => postMessage(message);
+
+/** @param {unknown} error */
+function fail(error) {
+  console.error(error);
+  report({ failure: error instanceof PolicyKernelsError ? error.code : "OTHER" });
 }
 
-/** Runs `work` with the module's exports. Any failure ends the session, and goes to the page. */
-async function withModule(work) {
-  try {
-    work((await loading).instance.exports);
-  } catch (error) {
-    state = undefined;
-    postMessage({ error: error.message });
-  }
-}
-
-function tick({ show, train }) {
-  if (!state || paused) return;
-  check(show());
-  const start = performance.now();
-  while (state.returns.length < state.episodes && performance.now() - start < TRAINING_MILLISECONDS) {
-    check(train());
-    state.steps += 1;
-  }
-  state.milliseconds += performance.now() - start;
-  postMessage(state);
-}
-
-onmessage = ({ data }) =>
-  withModule(({ reset }) => {
-    paused = data.paused ?? paused;
-    if (data.seed === undefined) return;
-    check(reset(data.seed));
-    state = { episodes: data.episodes, returns: [], steps: 0, milliseconds: 0 };
+/** @param {number} seed */
+const createAgent = (seed) =>
+  Agent.create({
+    algorithm: "sac",
+    observations: 3,
+    actions: { low: [-2], high: [2] },
+    batch: 100,
+    capacity: 10_000,
+    seed,
+    settings: { learningRate: 1e-3 },
   });
-setInterval(() => state && withModule(tick), TICK_MILLISECONDS);
+
+class Run {
+  /** @type {number[]} */
+  #returns = [];
+  #milliseconds = 0;
+  #stopper = new AbortController();
+  #training = Promise.resolve();
+  #start;
+  #agent;
+  #trained;
+  #shown;
+
+  /**
+   * @param {Start} start
+   * @param {Agent} agent
+   */
+  constructor(start, agent) {
+    this.#start = start;
+    this.#agent = agent;
+    this.#trained = new Pendulum(start.seed);
+    // The page has a pendulum of its own, so that watching does not change training.
+    this.#shown = new Pendulum(start.seed + 0.5);
+  }
+
+  resume() {
+    const { signal } = (this.#stopper = new AbortController());
+    const timer = setInterval(() => this.#show(), 1000 * STEP_SECONDS);
+    signal.addEventListener("abort", () => clearInterval(timer));
+    this.#training = this.#train(signal)
+      .catch((error) => signal.aborted || fail(error))
+      .then();
+  }
+
+  async pause() {
+    this.#stopper.abort();
+    await this.#training;
+  }
+
+  /** @param {AbortSignal} signal */
+  async #train(signal) {
+    let last = performance.now();
+    const addTime = () => {
+      this.#milliseconds += performance.now() - last;
+      last = performance.now();
+    };
+    /** @param {{earned: number}} episode */
+    const onEpisode = ({ earned }) => {
+      this.#returns.push(earned);
+      addTime();
+    };
+    const steps = this.#start.episodes * EPISODE_STEPS - this.#agent.counts.steps;
+    await this.#agent.learn(this.#trained, steps, { signal, onEpisode }).finally(addTime);
+  }
+
+  #show() {
+    const action = this.#agent.act(this.#shown.observation);
+    if (this.#shown.step(action).truncated) this.#shown.reset();
+    const [run, returns, milliseconds] = [this.#start.run, this.#returns, this.#milliseconds];
+    report({
+      run,
+      angle: this.#shown.angle,
+      torque: action[0],
+      returns,
+      steps: returns.length * EPISODE_STEPS,
+      milliseconds,
+    });
+  }
+}
+
+/** @type {Run | undefined} */
+let current;
+
+/** @param {Order} order */
+async function obey(order) {
+  await current?.pause();
+  if ("seed" in order) current = new Run(order, await createAgent(order.seed));
+  if (!("paused" in order && order.paused)) current?.resume();
+}
+
+// The first agent is made only to load the module. Then each order waits for the one before it.
+let queue = createAgent(0).then(() => report({ ready: true }), fail);
+addEventListener("message", ({ data }) => {
+  queue = queue.then(() => obey(data)).catch(fail);
+});
