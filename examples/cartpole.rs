@@ -6,9 +6,7 @@ use std::process::ExitCode;
 
 use common::{Outcome, Random};
 use lexopt::ValueExt;
-use policy_kernels::Error;
-use policy_kernels::envs::CartPole;
-use policy_kernels::learn::{Discrete, Dqn, DqnConfig, Policy, Ppo, PpoConfig, Rollout, Shape};
+use policy_kernels::learn::{Dqn, DqnConfig, Ppo, PpoConfig, Rollout, Shape};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::Hidden;
 use policy_kernels::replay::{Action, PrioritizedReplay, Priority, Transition};
@@ -75,7 +73,7 @@ fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
         Priority::Lap { alpha: 1.0 },
     )?;
 
-    let returns = play(rng, |cart, remaining, rng| {
+    let returns = common::balance(STEPS, rng, |cart, remaining, rng| {
         let observation = cart.state;
         let action = dqn.explore(&observation, (5.0 * remaining - 4.0).max(0.02), rng)?;
         let step = cart.step(action)?;
@@ -97,7 +95,7 @@ fn dqn(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
         dqn.update(&mut replay, rng)?;
         Ok(step.is_last())
     })?;
-    Ok((returns, score(dqn.policy()?, rng)?))
+    Ok((returns, common::mean_balance(rng, |seen| dqn.act(seen))?))
 }
 
 fn ppo(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
@@ -107,7 +105,7 @@ fn ppo(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
     let mut memory = vec![0.0; Rollout::<f32>::memory_len(SHAPE.discrete_replay(1_024))];
     let mut rollout = Rollout::new(&mut memory, SHAPE.discrete_replay(1_024))?;
 
-    let returns = play(rng, |cart, _, rng| {
+    let returns = common::balance(STEPS, rng, |cart, _, rng| {
         let step = cart.step(ppo.explore(&cart.state, &mut rollout, rng)?)?;
         ppo.store(&mut rollout, step.outcome())?;
         if rollout.is_full() {
@@ -115,32 +113,5 @@ fn ppo(rng: &mut Random) -> Outcome<(Vec<f32>, f32)> {
         }
         Ok(step.is_last())
     })?;
-    Ok((returns, score(ppo.policy()?, rng)?))
-}
-
-/// Calls `step` with the share of training that remains. It says whether the episode has ended.
-fn play(
-    rng: &mut Random,
-    mut step: impl FnMut(&mut CartPole<f32>, f32, &mut Random) -> Result<bool, Error>,
-) -> Result<Vec<f32>, Error> {
-    let (mut cart, mut returns) = (CartPole::default(), Vec::new());
-    cart.reset(rng);
-    for count in 0..STEPS {
-        if step(&mut cart, 1.0 - count as f32 / STEPS as f32, rng)? {
-            returns.push(cart.steps as f32);
-            cart.reset(rng);
-        }
-    }
-    Ok(returns)
-}
-
-fn score(policy: Policy<'_, f32, Discrete>, rng: &mut Random) -> Result<f32, Error> {
-    let (mut cart, mut scratch, mut total) =
-        (CartPole::default(), vec![0.0; policy.network().acting_len()], 0);
-    for _ in 0..100 {
-        cart.reset(rng);
-        while !cart.step(policy.act(&cart.state, &mut scratch)?)?.is_last() {}
-        total += cart.steps;
-    }
-    Ok(total as f32 / 100.0)
+    Ok((returns, common::mean_balance(rng, |seen| ppo.act(seen))?))
 }

@@ -95,6 +95,12 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/learners.md")]
     mod learners {}
+    #[cfg(feature = "embedded-storage")]
+    #[doc = include_str!("../docs/control.md")]
+    mod control {}
+    #[cfg(all(feature = "activations", feature = "layer-norm"))]
+    #[doc = include_str!("../docs/streaming.md")]
+    mod streaming {}
     #[doc = include_str!("../docs/sinkhorn.md")]
     mod sinkhorn {}
     #[cfg(feature = "safetensors")]

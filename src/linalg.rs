@@ -7,8 +7,9 @@
 use core::mem::discriminant;
 
 use crate::error::{check_at_least, check_len, count_rows, require};
+use crate::memory::{Rows, rolled};
 use crate::simd::{self, ColumnSums, Finish, Form, Matrix, formula};
-use crate::target::inline_if_code_is_cheap;
+use crate::target::{IS_MICROCONTROLLER, inline_if_code_is_cheap};
 use crate::{Domain, Error, Real, math};
 
 /// The function applied to a layer's outputs. Each is the kernel of that name in [`math`].
@@ -247,7 +248,16 @@ impl<'a, T: Real> Dense<'a, T> {
         check_len("weights_grad", weights_grad, self.outputs() * self.inputs())?;
         check_len("bias_grad", bias_grad, self.outputs())?;
         let deltas = Matrix::with_columns("delta", delta, self.outputs())?;
-        let input = Matrix::new("input", input, deltas.rows(), self.inputs())?;
+        let (row, input) = (input, Matrix::new("input", input, deltas.rows(), self.inputs())?);
+        if ADD && IS_MICROCONTROLLER && deltas.rows() == 1 {
+            // For one row, as a trace takes, choosing and starting tiles would be two thirds of the cost.
+            let rows = weights_grad.rows_mut(row.len()).zip(bias_grad);
+            for ((weights, bias), &delta) in rolled(rows.zip(delta)) {
+                rolled(weights.iter_mut().zip(row)).for_each(|(sum, &x)| *sum += delta * x);
+                *bias += delta;
+            }
+            return Ok(());
+        }
         let sums = (ColumnSums { values: delta, columns: self.outputs() },);
         if ADD {
             simd::add_product(weights_grad, deltas, input)?;

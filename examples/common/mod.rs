@@ -1,4 +1,4 @@
-//! What the examples share: their arguments, training and scoring on Pendulum, and a chart.
+//! What the examples share: their arguments, training and scoring on the two tasks, and a chart.
 
 #![allow(dead_code, reason = "each example uses its own part")]
 
@@ -6,7 +6,7 @@ use std::ffi::OsString;
 
 use lexopt::prelude::*;
 use policy_kernels::Error;
-use policy_kernels::envs::Pendulum;
+use policy_kernels::envs::{CartPole, Pendulum};
 use policy_kernels::learn::Sac;
 use policy_kernels::replay::{Action, Replay};
 pub use rand_xoshiro::Xoshiro128PlusPlus as Random;
@@ -97,6 +97,38 @@ pub fn mean_return(
         }
     }
     Ok((total / f64::from(episodes)) as f32)
+}
+
+/// Runs CartPole for so many steps, and gives each episode's return. `step` gets the share of them that
+/// remains, and says whether the episode has ended.
+pub fn balance(
+    steps: usize,
+    rng: &mut Random,
+    mut step: impl FnMut(&mut CartPole<f32>, f32, &mut Random) -> Result<bool, Error>,
+) -> Result<Vec<f32>, Error> {
+    let (mut cart, mut returns) = (CartPole::default(), Vec::new());
+    cart.reset(rng);
+    for count in 0..steps {
+        if step(&mut cart, 1.0 - count as f32 / steps as f32, rng)? {
+            returns.push(cart.steps as f32);
+            cart.reset(rng);
+        }
+    }
+    Ok(returns)
+}
+
+/// The mean return of `act` over 100 fresh episodes of CartPole.
+pub fn mean_balance(
+    rng: &mut Random,
+    mut act: impl FnMut(&[f32]) -> Result<usize, Error>,
+) -> Result<f32, Error> {
+    let (mut cart, mut total) = (CartPole::default(), 0);
+    for _ in 0..100 {
+        cart.reset(rng);
+        while !cart.step(act(&cart.state)?)?.is_last() {}
+        total += cart.steps;
+    }
+    Ok(total as f32 / 100.0)
 }
 
 /// Draws each episode's return, or the mean of a few where there are many.

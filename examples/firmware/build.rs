@@ -2,7 +2,7 @@
 
 fn main() {
     let folder = std::env::var("CARGO_MANIFEST_DIR").unwrap();
-    for program in ["train", "control", "cost", "cost_no_fpu", "sinkhorn", "act"] {
+    for program in ["train", "control", "stream", "cost", "cost_no_fpu", "sinkhorn", "act"] {
         println!("cargo::rustc-link-arg-bin={program}=-L{folder}/memory/{program}");
     }
     println!("cargo::rustc-link-arg-bins=-Tlink.x");

@@ -10,6 +10,7 @@ pub enum Algorithm {
     Td3,
     Dqn,
     Ppo,
+    Stream,
 }
 
 impl Algorithm {
@@ -20,6 +21,7 @@ impl Algorithm {
             Self::Td3 => "td3",
             Self::Dqn => "dqn",
             Self::Ppo => "ppo",
+            Self::Stream => "stream",
         }
     }
 }

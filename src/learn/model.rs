@@ -133,7 +133,8 @@ impl<'a, T: Real> Model<'a, T> {
         self.targets
     }
 
-    /// Adam's state. For each part in turn: the first moments, then the second, of what is not frozen.
+    /// Adam's state. For each part in turn: the first moments, then the second, of what is not frozen. A
+    /// streaming learner has its traces and their peaks here.
     pub fn moments(&self) -> &[T] {
         self.moments
     }
@@ -245,9 +246,16 @@ impl<'a, T: Real> Model<'a, T> {
         Ok((first_policy(self.actor, parameters, &self.normalizer, actions)?, self.acting))
     }
 
+    /// One observation for the actor, from one that may have the privileged values too.
+    #[inline]
+    pub(super) fn visible<'o>(&self, observation: &'o [T]) -> &'o [T] {
+        super::shape::visible(observation, self.actor.0.inputs, self.normalizer.guard.width())
+    }
+
     /// What exploring draws from: the actor's outputs, and PPO's log standard deviations.
     #[inline]
     pub(super) fn look(&mut self, observation: &[T]) -> Result<(Outputs<'_, T>, &[T]), Error> {
+        let observation = self.visible(observation);
         let (log_stds, parameters) = (self.log_std_len(), &*self.weights.parameters_mut());
         let policy = first_policy(self.actor, parameters, &self.normalizer, ())?;
         Ok((exploration::look(&policy, observation, self.acting)?, last(parameters, log_stds)))
@@ -257,15 +265,18 @@ impl<'a, T: Real> Model<'a, T> {
     /// in every update.
     fn check_gain(&self, mut parameters: &[T]) -> Result<(), Error> {
         for part in &self.parts {
-            let mut own = parameters.split_off(..part.lens()[0]).debug_unwrap();
-            let Some(network) = part.network().map(|mlp| mlp.network()) else { continue };
-            let gain = network.placed().fold(T::ONE, |gain, layer| {
-                let values = own.split_off(..layer.sizes.parameters).debug_unwrap();
-                gain * values.iter().fold(T::ONE, |most, value| most.at_least(value.abs()))
-            });
-            require(gain <= T::MODERATE, "weights", "so large that the network would overflow")?;
+            let own = parameters.split_off(..part.lens()[0]).debug_unwrap();
+            part.network().map_or(Ok(()), |mlp| Self::check_gain_of(&mlp.network(), own))?;
         }
         Ok(())
+    }
+
+    pub(super) fn check_gain_of(network: &Network<'_>, mut parameters: &[T]) -> Result<(), Error> {
+        let gain = network.placed().fold(T::ONE, |gain, layer| {
+            let values = parameters.split_off(..layer.sizes.parameters).debug_unwrap();
+            gain * values.iter().fold(T::ONE, |most, value| most.at_least(value.abs()))
+        });
+        require(gain <= T::MODERATE, "weights", "so large that the network would overflow")
     }
 
     const fn lens(shape: &Shape<'_>, parts: &Parts<'_>, scratch: usize) -> Memory<usize> {
@@ -284,15 +295,16 @@ impl<'a, T: Real> Model<'a, T> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn split(&mut self) -> PartStates<'_, T> {
         let mut regions = [self.weights.parameters_mut(), &mut *self.targets, &mut *self.moments];
-        let mut parts = self.part_lens.iter();
-        self.steps.each_mut().map(|steps| {
-            let lens = parts.next().copied().debug_unwrap();
-            let [weights, target, moments] =
-                core::array::from_fn(|i| regions[i].split_off_mut(..lens[i]).debug_unwrap());
-            PartState { weights, target, moments, steps }
-        })
+        let ([a, b, c, d], lens) = (&mut self.steps, &self.part_lens);
+        [
+            PartState::take(&mut regions, &lens[0], a),
+            PartState::take(&mut regions, &lens[1], b),
+            PartState::take(&mut regions, &lens[2], c),
+            PartState::take(&mut regions, &lens[3], d),
+        ]
     }
 }
 

@@ -49,6 +49,7 @@ impl<T: Real> Model<'_, T> {
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn draw_batch<'b>(
         &mut self,
         turn: &mut Turn,
@@ -60,37 +61,47 @@ impl<T: Real> Model<'_, T> {
     ) -> Result<Drawn<'b, T>, Error> {
         let shape = self.rows_of(shape, shape.batch);
         let mut batch = Batch::new(memory, shape)?;
-        turn.nest(|turn| {
-            let values = area(2, batch.observations.len()).saturating_add(batch.actions.len());
-            let drawing = area(shape.transitions, work::PRIORITY);
-            if turn.is_due(drawing.saturating_add(area(values, work::COPY))) {
-                replay.sample(&mut batch, rng)?;
-                marks.drawn_at = batch.drawn_at;
-                let first = batch.observations.get(..shape.observations).debug_unwrap();
-                let reward = batch.rewards.first().copied().debug_unwrap();
-                self.normalizer_mut().watch_drawn(first, reward)?;
-            }
-            if turn.is_due(area(values, work::TANH)) {
-                self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
-                let is_clean = self.normalizer().are_harmless(batch.observations)
-                    && self.normalizer().are_harmless(batch.next_observations)
-                    && self.are_actions(batch.actions);
-                marks.has_gaps = !is_clean && self.leave_out_glitches(&mut batch, shape)?;
-            }
-            let normalizer = self.normalizer();
-            let each = if normalizer.config.observations { work::NORMALIZE } else { 0 };
-            for observations in [&mut *batch.observations, &mut *batch.next_observations] {
-                if turn.is_due(area(observations.len(), each)) {
-                    normalizer.normalize_observations(observations)?;
-                }
-            }
-            if turn.is_due(area(shape.transitions, work::NORMALIZE)) {
-                marks.reward_reach = normalizer.normalize_doubted(batch.rewards)?;
-            }
-            Ok(())
-        })?;
+        turn.nest(|turn| self.fill_batch(turn, (&mut batch, shape), marks, replay, rng))?;
         batch.drawn_at = marks.drawn_at;
         Ok(Drawn { batch, marks: *marks })
+    }
+
+    #[inline(never)]
+    fn fill_batch(
+        &mut self,
+        turn: &mut Turn,
+        (batch, shape): (&mut Batch<'_, T>, replay::Shape),
+        marks: &mut Marks<T>,
+        replay: &impl Experience<T>,
+        rng: &mut impl Rng,
+    ) -> Result<(), Error> {
+        let values = area(2, batch.observations.len()).saturating_add(batch.actions.len());
+        let drawing = area(shape.transitions, work::PRIORITY);
+        if turn.is_due(drawing.saturating_add(area(values, work::COPY))) {
+            replay.sample(batch, rng)?;
+            marks.drawn_at = batch.drawn_at;
+            let first = batch.observations.get(..shape.observations).debug_unwrap();
+            let reward = batch.rewards.first().copied().debug_unwrap();
+            self.normalizer_mut().watch_drawn(first, reward)?;
+        }
+        if turn.is_due(area(values, work::TANH)) {
+            self.bounds.inspect(|bounds| bounds.shrink(batch.actions, rng));
+            let is_clean = self.normalizer().are_harmless(batch.observations)
+                && self.normalizer().are_harmless(batch.next_observations)
+                && self.are_actions(batch.actions);
+            marks.has_gaps = !is_clean && self.leave_out_glitches(batch, shape)?;
+        }
+        let normalizer = self.normalizer();
+        let each = if normalizer.config.observations { work::NORMALIZE } else { 0 };
+        for observations in [&mut *batch.observations, &mut *batch.next_observations] {
+            if turn.is_due(area(observations.len(), each)) {
+                normalizer.normalize_observations(observations)?;
+            }
+        }
+        if turn.is_due(area(shape.transitions, work::NORMALIZE)) {
+            marks.reward_reach = normalizer.normalize_doubted(batch.rewards)?;
+        }
+        Ok(())
     }
 
     /// Whether the update that is under way is one of every `interval`.

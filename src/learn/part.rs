@@ -106,7 +106,18 @@ pub(super) struct PartState<'a, T> {
     pub(super) steps: &'a mut u64,
 }
 
-impl<T: Real> PartState<'_, T> {
+impl<'a, T: Real> PartState<'a, T> {
+    /// Takes a part of these [lengths](Part::lens) from the front of a model's three regions.
+    #[inline(never)]
+    pub(super) fn take(
+        regions: &mut [&'a mut [T]; 3],
+        lens: &[usize; 3],
+        steps: &'a mut u64,
+    ) -> Self {
+        let mut front = |index: usize| regions[index].split_off_mut(..lens[index]).debug_unwrap();
+        Self { weights: front(0), target: front(1), moments: front(2), steps }
+    }
+
     /// Takes an Adam step on the parameters that are not frozen. The gradient must be moderate.
     pub(super) fn step(&mut self, turn: &mut Turn, gradient: &[T], adam: &AdamConfig<T>) {
         if let Some(share) = turn.share(gradient.len(), work::ADAM) {

@@ -100,13 +100,6 @@ impl<'a> Shape<'a> {
         memory.get(..len).debug_unwrap()
     }
 
-    /// One observation for the actor, from one that may have the privileged values too.
-    #[inline]
-    pub(super) fn visible<'r, T>(&self, observation: &'r [T]) -> &'r [T] {
-        let is_whole = observation.len() == self.stored();
-        observation.get(..self.observations).filter(|_| is_whole).unwrap_or(observation)
-    }
-
     pub(super) const fn value_function(&self) -> Mlp<'a> {
         Mlp::new(self.stored(), self.critic, 1)
     }
@@ -119,4 +112,10 @@ impl<'a> Shape<'a> {
     pub(super) const fn q_function(&self) -> Mlp<'a> {
         Mlp::new(self.stored().saturating_add(self.actions), self.critic, 1)
     }
+}
+
+/// The first values of an observation that has all that is `stored`. Any other stays whole.
+#[inline]
+pub(super) fn visible<T>(observation: &[T], seen: usize, stored: usize) -> &[T] {
+    observation.get(..seen).filter(|_| observation.len() == stored).unwrap_or(observation)
 }

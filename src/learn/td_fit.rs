@@ -94,7 +94,8 @@ impl<'a, T: Real> TdFit<'a, T> {
         replay: &mut impl Experience<T>,
     ) -> Result<(), Error> {
         let batch = &self.drawn.batch;
-        if !turn.is_due(area(self.errors.len(), work::PRIORITY)) {
+        let each = if batch.drawn_at.is_some() { work::PRIORITY } else { work::ARITHMETIC };
+        if !turn.is_due(area(self.errors.len(), each)) {
             return Ok(());
         }
         if self.drawn.marks.has_gaps {

@@ -129,7 +129,7 @@ impl Turn {
     }
 
     /// Goes into the next piece if it is the one under way, and returns the count to come back to.
-    #[inline(never)]
+    #[inline(always)]
     fn enter(&mut self) -> Option<usize> {
         let is_under_way = self.is_up_to_date();
         self.passed += 1;

@@ -36,7 +36,7 @@ use crate::simd::Lanes;
 /// An optimizer's averages decay towards 0 on dead units, and would stay among the subnormals, which
 /// many CPUs handle very slowly. A microcontroller's FPU takes them in its stride.
 #[inline(always)]
-fn flush_subnormal<V: Lanes>(x: V) -> V {
+pub(crate) fn flush_subnormal<V: Lanes>(x: V) -> V {
     if V::ON_FPU_CHIP {
         return x;
     }

@@ -66,6 +66,17 @@ impl<'a> Plan<'a> {
         Ok(self.pass(kept, parameters, input, batch))
     }
 
+    /// [`forward`](Self::forward) for the one row at the start of `input`, with lengths that are known to fit.
+    #[inline(always)]
+    pub(crate) fn run_row<T: Real>(
+        &self,
+        activations: &'a mut [T],
+        parameters: &'a [T],
+        input: &'a [T],
+    ) -> Result<Pass<'a, T>, Error> {
+        self.forward(activations, parameters, input.get(..self.network.inputs).debug_unwrap())
+    }
+
     /// The values that a pass keeps for each row.
     #[inline]
     pub(crate) fn kept_len(&self) -> usize {

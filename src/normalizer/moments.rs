@@ -85,6 +85,17 @@ impl<'a, T: Real> Moments<'a, T> {
         Ok(())
     }
 
+    /// Takes each column's mean and variance, as if from so many rows that more would hardly move them.
+    pub(crate) fn fix(&mut self, columns: impl Iterator<Item = [T; 2]>) -> Result<(), Error> {
+        self.values.fill(T::ZERO);
+        let [means, variances, count, ..] = self.fields()?;
+        for ((mean, variance), column) in means.iter_mut().zip(variances).zip(columns) {
+            [*mean, *variance] = column;
+        }
+        count.fill(T::of(1e6));
+        Ok(())
+    }
+
     /// Takes in any number of rows, whose values must be [moderate](Domain::Moderate).
     pub fn update(&mut self, rows: &[T]) -> Result<(), Error> {
         let width = self.width();

@@ -44,6 +44,7 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     /// A batch that is ready to be filled.
+    #[inline]
     pub fn new(memory: &'a mut [T], shape: Shape) -> Result<Self, Error> {
         shape.check()?;
         let [

@@ -1,14 +1,15 @@
 //! Checkpoints. The conformance suite restores the recorded file of each format on every target.
 
+use policy_kernels::formats::PolicyFile;
 use policy_kernels::learn::sb3::StateDict;
-use policy_kernels::learn::{Bounds, Shape, Td3};
+use policy_kernels::learn::{Bounds, Outcome, Shape, Stream, Td3};
 use policy_kernels::linalg::Activation;
-use policy_kernels::nn::{Hidden, WeightDecay};
+use policy_kernels::nn::{Hidden, Layer, WeightDecay};
 use policy_kernels::normalizer::Config;
 use policy_kernels::replay::{Action, Priority};
 use policy_kernels::safetensors::{Document, File};
 
-use super::support::agents::{Agent, KINDS, agent, train};
+use super::support::agents::{Agent, KINDS, STREAMS, agent, bounds, train};
 use super::support::{Number, assert_close, rng, transition, widen};
 use super::{assert_says, bytes_of, forged, read, tensors};
 
@@ -25,7 +26,7 @@ fn trained<T: Number>(kind: &str, steps: usize) -> Box<dyn Agent<T>> {
 
 #[test]
 fn resuming_gives_the_bits_of_never_stopping() {
-    for kind in KINDS {
+    for kind in KINDS.into_iter().chain(STREAMS) {
         // An odd count leaves TD3 between two turns of its actor, and PPO in mid-rollout.
         let [mut steady, mut interrupted] = [(); 2].map(|()| trained::<f32>(kind, 19));
         let saved = bytes_of(&interrupted.model().checkpoint());
@@ -229,4 +230,37 @@ fn frozen_layers_survive_a_checkpoint_and_a_state_dict() {
             all[&format!("{name}.{layer}")].data()
         );
     }
+}
+
+#[test]
+fn a_streaming_learner_gives_a_policy_file_but_no_state_dict() {
+    let (rng, mut memory, mut scratch) = (&mut rng(0), [0.0_f32; 2_000], [0.0; 200]);
+    let layers =
+        [Layer::dense(5, Activation::Identity), Layer::plain_norm(Activation::LeakyRelu(0.01))];
+    let shape = Shape::new(2, 2, Hidden::of(&layers), 1);
+    let mut stream =
+        Stream::continuous(&mut memory, shape, bounds(), Default::default(), rng).unwrap();
+    let (mut own, mut filed) = ([0.0; 2], [0.0; 2]);
+    for step in 0..20 {
+        let seen = [step as f32, 1.0 / (1.0 + step as f32)];
+        stream.explore(&mut own, &seen, rng).unwrap();
+        let outcome = Outcome {
+            reward: own[0],
+            next_observation: &seen,
+            terminated: false,
+            truncated: false,
+        };
+        stream.learn(outcome).unwrap();
+    }
+    let mut flash = [0_u64; 512];
+    let flash = bytemuck::cast_slice_mut(&mut flash);
+    stream.policy().unwrap().to_file(&mut scratch).unwrap().write_to(flash).unwrap();
+    PolicyFile::<f32>::open(flash)
+        .unwrap()
+        .policy()
+        .act(&mut filed, &[3.0, 0.5], &mut scratch)
+        .unwrap();
+    stream.act(&mut own, &[3.0, 0.5]).unwrap();
+    assert_eq!(filed, own);
+    assert_says("streaming", stream.model().state_dict().write_to(flash));
 }

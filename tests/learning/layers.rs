@@ -198,7 +198,7 @@ fn every_learner_learns_through_every_kind_of_layer() {
     for kind in KINDS {
         let mut agent = agent::<f32>(kind, Shape::new(1, 2, Hidden::of(LAYERS), 16), None, 0);
         let (rng, is_discrete) = (&mut rng(1), agent.is_discrete());
-        agent.optimizer().learning_rate = if kind.starts_with("ppo") { 1e-3 } else { 3e-3 };
+        *agent.learning_rate() = if kind.starts_with("ppo") { 1e-3 } else { 3e-3 };
         // The best action is the observation, or for discrete actions whether that is above 0.
         let best = |seen: f32| if is_discrete { f32::from(seen > 0.0) } else { seen };
         for _ in 0..if kind.starts_with("ppo") { 12_000 } else { 1_500 } {

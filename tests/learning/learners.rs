@@ -1,6 +1,6 @@
 //! What holds for every learner: sound state, frozen layers, bounds, and either replay.
 
-use crate::support::agents::{Agent, KINDS, agent, bounds, learned, memory, train};
+use crate::support::agents::{Agent, KINDS, STREAMS, agent, bounds, learned, memory, train};
 use crate::support::{assert_close, assert_refused, rng, transition, widen};
 use policy_kernels::Error;
 use policy_kernels::learn::{Bounds, Dqn, Outcome, Ppo, Rollout, Sac, SacConfig, Shape, Td3};
@@ -105,6 +105,7 @@ fn hostile_transitions_leave_every_learner_sound() {
     KINDS.iter().for_each(|kind| {
         PRIORITIES.into_iter().for_each(|priority| survive(kind, priority, 1_200))
     });
+    STREAMS.iter().for_each(|kind| survive(kind, None, 1_200));
 }
 
 #[test]
@@ -116,7 +117,7 @@ fn a_million_hostile_updates_leave_sac_sound() {
 #[test]
 fn frozen_layers_stay_as_they_are_and_take_no_memory() {
     let frozen = Shape::new(3, 2, HIDDEN.freeze(1), 5);
-    for kind in KINDS {
+    for kind in KINDS.into_iter().chain(STREAMS) {
         let mut agent = agent::<f32>(kind, frozen, None, 0);
         let before = agent.model().weights().to_vec();
         train(&mut *agent, 3, 16, &mut rng(1));

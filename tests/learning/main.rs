@@ -6,10 +6,12 @@ mod handles;
 mod layers;
 mod learners;
 mod life;
+mod load_actor;
 mod networks;
 mod normalizer;
 mod replay;
 mod slices;
+mod stream;
 #[path = "../support/mod.rs"]
 mod support;
 mod training;

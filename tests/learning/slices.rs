@@ -133,7 +133,7 @@ fn an_update_keeps_its_settings_and_new_weights_end_it() {
 
         let draws = &mut rng(1);
         assert!(meddled.learn_slice(draws, 2_000).unwrap());
-        meddled.optimizer().learning_rate = f32::NAN;
+        *meddled.learning_rate() = f32::NAN;
         meddled.learn(draws).unwrap();
 
         (0..9).for_each(|_| assert!(reloaded.learn_slice(draws, 1_000).unwrap()));
@@ -192,4 +192,28 @@ fn ppo_explores_into_a_second_rollout_while_it_learns_from_the_first() {
     };
     assert!(losses == expected && learned(busy.model()) == learned(calm.model()));
     assert!(first.is_empty() && !first.is_full() && second.len() > 10);
+}
+
+#[test]
+fn ppo_stops_at_its_target_divergence_however_it_is_sliced() {
+    let run = |target_kl, work| {
+        let (mut ppo, mut rollout) = walker(PLAIN, &mut rng(0));
+        (ppo.config.target_kl, ppo.config.optimizer.learning_rate) = (target_kl, 0.05);
+        let draws = &mut rng(1);
+        let mut slices = std::iter::repeat_with(|| ppo.update_slice(&mut rollout, draws, work));
+        let losses = slices.find_map(Result::unwrap).unwrap();
+        assert!(rollout.is_empty());
+        (losses, learned(ppo.model()))
+    };
+    let [free, loose, tight] = [None, Some(1e3), Some(1e-6)].map(|target| run(target, usize::MAX));
+    assert!(loose == free && !free.0.stopped_early);
+    // The first minibatch has not diverged, and the second has. One step of Adam is at most its rate.
+    let start = learned(walker(PLAIN, &mut rng(0)).0.model()).0;
+    let moved = |end: &[f64]| {
+        let pairs = start.iter().zip(end).take(100);
+        pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
+    };
+    assert!(tight.0.stopped_early && (0.049..=0.05).contains(&moved(&tight.1.0)));
+    assert!(moved(&free.1.0) > 0.2);
+    assert!(run(Some(1e-6), 0) == tight && tight.1.1 == 1);
 }

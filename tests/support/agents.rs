@@ -2,7 +2,7 @@
 
 use policy_kernels::Error;
 use policy_kernels::learn::{
-    Bounds, Discrete, Dqn, Model, Outcome, Ppo, PpoConfig, Rollout, Sac, Shape, Td3,
+    Bounds, Discrete, Dqn, Model, Outcome, Ppo, PpoConfig, Rollout, Sac, Shape, Stream, Td3,
 };
 use policy_kernels::nn::AdamConfig;
 use policy_kernels::replay::{Action, Experience, Priority, Transition};
@@ -10,12 +10,16 @@ use policy_kernels::replay::{Action, Experience, Priority, Transition};
 use super::{Number, Random, narrow, rng};
 
 pub const KINDS: [&str; 5] = ["sac", "td3", "dqn", "ppo", "ppo_discrete"];
+pub const STREAMS: [&str; 2] = ["stream", "stream_discrete"];
 const CAPACITY: usize = 64;
 
 /// A learner with its buffer. A discrete action is one number.
 pub trait Agent<T: Number> {
     fn model(&mut self) -> &mut Model<'static, T>;
     fn optimizer(&mut self) -> &mut AdamConfig<T>;
+    fn learning_rate(&mut self) -> &mut T {
+        &mut self.optimizer().learning_rate
+    }
     fn is_discrete(&self) -> bool;
     fn exploit(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error>;
     /// Only DQN uses `epsilon`.
@@ -135,6 +139,16 @@ pub fn agent<T: Number>(
                 .unwrap(),
             rollout(),
         )),
+        "stream" => {
+            let (memory, shape) =
+                (memory(Stream::<T>::memory_len(&shape)), Shape { batch: 1, ..shape });
+            Box::new(Stream::continuous(memory, shape, bounds(), Default::default(), rng).unwrap())
+        }
+        "stream_discrete" => {
+            let (memory, shape) =
+                (memory(Stream::<T>::memory_len(&shape)), Shape { batch: 1, ..shape });
+            Box::new(Stream::discrete(memory, shape, Default::default(), rng).unwrap())
+        }
         _ => Box::new((
             Ppo::discrete(memory(Ppo::<T>::memory_len(&shape)), shape, ppo_config, rng).unwrap(),
             rollout(),
@@ -296,5 +310,64 @@ impl<T: Number> Agent<T> for (Ppo<'static, T, Discrete>, Rollout<'static, T>) {
 
     fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
         write_index(out, self.0.explore(seen, &mut self.1, rng))
+    }
+}
+
+/// It learns as it stores.
+macro_rules! stream_methods {
+    (discrete: $discrete:literal) => {
+        fn model(&mut self) -> &mut Model<'static, T> {
+            self.model_mut()
+        }
+
+        fn optimizer(&mut self) -> &mut AdamConfig<T> {
+            panic!("a streaming learner has no Adam")
+        }
+
+        fn learning_rate(&mut self) -> &mut T {
+            &mut self.config.actor_rate
+        }
+
+        fn is_discrete(&self) -> bool {
+            $discrete
+        }
+
+        fn store(&mut self, step: Transition<'_, T>) -> Result<(), Error> {
+            let Transition { reward, next_observation, terminated, truncated, .. } = step;
+            self.config.critic_rate = self.config.actor_rate + self.config.actor_rate;
+            self.learn(Outcome { reward, next_observation, terminated, truncated }).map(drop)
+        }
+
+        fn learn(&mut self, _: &mut Random) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn learn_slice(&mut self, _: &mut Random, _: usize) -> Result<bool, Error> {
+            Ok(false)
+        }
+    };
+}
+
+impl<T: Number> Agent<T> for Stream<'static, T> {
+    stream_methods!(discrete: false);
+
+    fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+        self.act(action, seen)
+    }
+
+    fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
+        self.explore(out, seen, rng)
+    }
+}
+
+impl<T: Number> Agent<T> for Stream<'static, T, Discrete> {
+    stream_methods!(discrete: true);
+
+    fn exploit(&mut self, action: &mut [T], seen: &[T]) -> Result<(), Error> {
+        write_index(action, self.act(seen))
+    }
+
+    fn explore(&mut self, out: &mut [T], seen: &[T], _: T, rng: &mut Random) -> Result<(), Error> {
+        write_index(out, self.explore(seen, rng))
     }
 }

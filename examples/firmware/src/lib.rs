@@ -10,7 +10,19 @@ use core::fmt::Display;
 use core::hint::black_box;
 
 use policy_kernels::Error;
+use policy_kernels::envs::Pendulum;
+use policy_kernels::learn::Shape;
+use policy_kernels::linalg::Activation::{Identity, LeakyRelu};
+use policy_kernels::nn::{Hidden, Layer};
 pub use rand_xoshiro::Xoshiro128PlusPlus as Random;
+
+/// The networks of a streaming learner for Pendulum.
+pub const STREAM: Shape = {
+    const NORM: Layer = Layer::plain_norm(LeakyRelu(0.01));
+    const ACTOR: [Layer; 4] = [Layer::dense(12, Identity), NORM, Layer::dense(12, Identity), NORM];
+    const CRITIC: [Layer; 4] = [Layer::dense(14, Identity), NORM, Layer::dense(14, Identity), NORM];
+    Shape { critic: Hidden::of(&CRITIC), ..Shape::new(3, 1, Hidden::of(&ACTOR), 1) }
+};
 
 /// Ends the emulator with this outcome.
 pub fn exit(outcome: Result<(), Error>) -> ! {
@@ -40,6 +52,23 @@ pub fn measure<R>(
         outcome
     };
     outcome.map(|_| semihosting::println!("{name}"))
+}
+
+/// Prints the mean return of `act` over 100 episodes of Pendulum.
+pub fn print_score(
+    rng: &mut Random,
+    mut act: impl FnMut(&mut [f32], &[f32]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut pendulum, mut torque, mut earned) = (Pendulum::default(), [0.0], 0.0);
+    for _ in 0..100 {
+        pendulum.reset(rng);
+        for _ in 0..Pendulum::<f32>::STEPS {
+            act(&mut torque, &pendulum.observation())?;
+            earned += pendulum.step(torque[0])?.reward;
+        }
+    }
+    semihosting::println!("mean_return {:.1}", earned / 100.0);
+    Ok(())
 }
 
 /// Prints the flash, the RAM and the stack that the program has used.

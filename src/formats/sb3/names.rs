@@ -26,6 +26,7 @@ static UNSUPPORTED: [(&str, &str); 10] = [
     ("q_net.features_extractor.", EXTRACTOR),
     ("actor.sde_features_extractor.", EXTRACTOR),
 ];
+pub(super) const NO_STREAM: &str = "a state dict of a streaming learner, which SB3 lacks";
 const EXTRACTOR: &str = "a features extractor with weights, such as CnnPolicy's";
 
 /// Modules that tell the algorithm. The first match counts, since SAC has an `actor.mu` too.
@@ -53,6 +54,7 @@ pub(super) fn check_kind(file: &File<'_>, algorithm: Algorithm) -> Result<(), Er
         Some(&(_, found)) if found != algorithm => {
             Err(Cause::Algorithm { expected: algorithm.name(), found: found.name() }.into())
         }
+        _ if algorithm == Algorithm::Stream => Err(Cause::Unsupported(NO_STREAM).into()),
         _ => Ok(()),
     }
 }
@@ -63,7 +65,7 @@ pub(super) fn is_for_training(algorithm: Algorithm, key: &str) -> bool {
         Algorithm::Sac => (&["critic.", "critic_target."], Some("actor.log_std")),
         Algorithm::Td3 => (&["critic.", "critic_target.", "actor_target."], None),
         Algorithm::Dqn => (&["q_net_target."], None),
-        Algorithm::Ppo => {
+        Algorithm::Ppo | Algorithm::Stream => {
             (&["mlp_extractor.value_net.", "value_net.", "vf_features_extractor."], Some(LOG_STD))
         }
     };
@@ -72,7 +74,7 @@ pub(super) fn is_for_training(algorithm: Algorithm, key: &str) -> bool {
 }
 
 pub(super) fn naming(algorithm: Algorithm, part: usize, region: usize) -> Naming<'static> {
-    use Algorithm::{Dqn, Ppo, Sac, Td3};
+    use Algorithm::{Dqn, Sac, Td3};
     let (body, heads): (_, &[&str]) = match (algorithm, part, region) {
         (Sac, 0, _) => ("actor.latent_pi.", &["actor.mu", "actor.log_std"]),
         (Td3, 0, WEIGHTS) => ("actor.mu.", &[]),
@@ -83,8 +85,8 @@ pub(super) fn naming(algorithm: Algorithm, part: usize, region: usize) -> Naming
         (Sac | Td3, _, _) => ("critic_target.qf1.", &[]),
         (Dqn, _, WEIGHTS) => ("q_net.q_net.", &[]),
         (Dqn, _, _) => ("q_net_target.q_net.", &[]),
-        (Ppo, 0, _) => ("mlp_extractor.policy_net.", &["action_net"]),
-        (Ppo, _, _) => ("mlp_extractor.value_net.", &["value_net"]),
+        (_, 0, _) => ("mlp_extractor.policy_net.", &["action_net"]),
+        _ => ("mlp_extractor.value_net.", &["value_net"]),
     };
     Naming { body, positions: &[], heads }
 }

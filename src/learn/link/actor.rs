@@ -9,8 +9,8 @@ use super::hand_over;
 use super::snapshot::Snapshot;
 use super::step::{Step, Widths};
 use crate::error::{Domain, check_len, require};
-use crate::learners::{Algorithm, Model, Outcome, exploration};
-use crate::memory::{self, DebugUnwrap};
+use crate::learners::{Algorithm, Model, Outcome, exploration, shape};
+use crate::memory;
 use crate::nn::{Acting, Network};
 use crate::policy::{Continuous, Discrete, Head};
 use crate::replay::Action;
@@ -52,6 +52,8 @@ impl<'a, T: Real> Actor<'a, T> {
         [scratch, row]: [&'a mut [T]; 2],
         ends: Ends<'a, T>,
     ) -> Result<Self, Error> {
+        let reason = "a streaming learner learns where it acts, and needs no trainer";
+        require(model.algorithm != Algorithm::Stream, "learner", reason)?;
         let head = match (model.bounds, model.algorithm) {
             (None, _) => Head::Discrete,
             (Some(bounds), Algorithm::Ppo) => Continuous::Clipped(bounds).into(),
@@ -196,10 +198,7 @@ impl<'a, T: Real> Actor<'a, T> {
     }
 
     fn visible<'o>(&self, observation: &'o [T]) -> &'o [T] {
-        match observation.len() == self.widths.observation {
-            true => observation.get(..self.network.0.inputs).debug_unwrap(),
-            false => observation,
-        }
+        shape::visible(observation, self.network.0.inputs, self.widths.observation)
     }
 
     fn check(&self, argument: &'static str, observation: &[T]) -> Result<(), Error> {

@@ -93,6 +93,7 @@ impl<'a, T: Real, const N: usize> Link<'a, T, N> {
     }
 
     /// Divides a learner, with its replay buffer or rollout. The actor starts from its present policy.
+    #[expect(clippy::type_complexity, reason = "an alias would hide the two handles")]
     pub fn split<'m: 'a, L: Learner<'m, T, Buffer>, Buffer>(
         &'a mut self,
         memory: &'a mut [T],

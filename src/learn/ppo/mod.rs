@@ -6,13 +6,13 @@ mod rollout;
 mod update;
 
 use rand_core::Rng;
+pub use rollout::Rollout;
 use rollout::Space;
-pub use rollout::{Outcome, Rollout};
 use update::{Plans, Progress, Update};
 
 use super::part::{Part, Parts};
 use super::turn::Cursor;
-use super::{Algorithm, Model, Shape, exploration};
+use super::{Algorithm, Model, Outcome, Shape, exploration};
 use crate::error::{Domain, check_at_least, check_len};
 use crate::memory::DebugUnwrap;
 use crate::nn::AdamConfig;
@@ -38,6 +38,11 @@ pub struct PpoConfig<T> {
     pub max_gradient_norm: T,
     /// Whether to standardise each minibatch's advantages, as by default.
     pub standardize_advantages: bool,
+    /// An update stops, before its next step, once a minibatch's KL divergence from the policy that
+    /// acted is over 1.5 times this. By default it never does.
+    pub target_kl: Option<T>,
+    /// The log standard deviation that a new learner's continuous actions start with, 0 by default.
+    pub initial_log_std: T,
     /// Its rate is 3e-4 and its epsilon 1e-5 by default.
     pub optimizer: AdamConfig<T>,
 }
@@ -53,6 +58,8 @@ impl<T: Real> Default for PpoConfig<T> {
             value_weight: T::of(0.5),
             max_gradient_norm: T::of(0.5),
             standardize_advantages: true,
+            target_kl: None,
+            initial_log_std: T::ZERO,
             optimizer: AdamConfig { epsilon: T::of(1e-5), ..AdamConfig::new(T::of(3e-4)) },
         }
     }
@@ -68,6 +75,8 @@ impl<T: Real> PpoConfig<T> {
         Domain::Moderate.check("entropy_weight", self.entropy_weight)?;
         Domain::NonNegative.check("value_weight", self.value_weight)?;
         Domain::Positive.check("max_gradient_norm", self.max_gradient_norm)?;
+        Domain::Positive.check("target_kl", self.target_kl.unwrap_or(T::ONE))?;
+        Domain::Moderate.check("initial_log_std", self.initial_log_std)?;
         self.optimizer.check_stable()
     }
 }
@@ -87,6 +96,8 @@ pub struct PpoLosses<T> {
     pub divergence: T,
     /// The minibatches that took no step, because their gradient overflowed.
     pub skipped: u32,
+    /// The divergence passed its target, and ended the update.
+    pub stopped_early: bool,
 }
 
 /// PPO, for [`Continuous`] or [`Discrete`] actions.
@@ -135,7 +146,8 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         // A small last layer makes the first policy nearly the same everywhere, which helps it explore.
         let last =
             shape.actor(shape.actions).network().placed().last().map(|last| last.sizes.parameters);
-        let [first, ..] = model.split();
+        let [first, _, log_std, _] = model.split();
+        log_std.weights.fill(config.initial_log_std);
         first
             .weights
             .iter_mut()
@@ -251,8 +263,9 @@ impl<'a, T: Real> Ppo<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        let observation = self.model.visible(observation);
         let (policy, scratch) = self.model.actor(self.actions)?;
-        policy.act(action, self.shape.visible(observation), scratch)
+        policy.act(action, observation, scratch)
     }
 
     /// Writes an action drawn from the policy, and begins a step in `rollout`.
@@ -265,7 +278,7 @@ impl<'a, T: Real> Ppo<'a, T> {
     ) -> Result<(), Error> {
         check_len("action", action, self.shape.actions)?;
         let (space, bounds) = (self.check_step(rollout, observation)?, self.actions.bounds());
-        let (outputs, log_std) = self.model.look(self.shape.visible(observation))?;
+        let (outputs, log_std) = self.model.look(observation)?;
         let (drawn, log_prob) = exploration::gaussian(action, outputs, log_std, bounds, rng)?;
         rollout.begin_step(space, observation, drawn, log_prob);
         Ok(())
@@ -285,8 +298,9 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
 
     /// The most likely action.
     pub fn act(&mut self, observation: &[T]) -> Result<usize, Error> {
+        let observation = self.model.visible(observation);
         let (policy, scratch) = self.model.actor(Discrete)?;
-        policy.act(self.shape.visible(observation), scratch)
+        policy.act(observation, scratch)
     }
 
     /// Draws an action from the policy, and begins a step in `rollout`.
@@ -297,7 +311,7 @@ impl<'a, T: Real> Ppo<'a, T, Discrete> {
         rng: &mut impl Rng,
     ) -> Result<usize, Error> {
         let space = self.check_step(rollout, observation)?;
-        let (outputs, _) = self.model.look(self.shape.visible(observation))?;
+        let (outputs, _) = self.model.look(observation)?;
         let (action, log_prob) = exploration::categorical(outputs, rng)?;
         rollout.begin_step(space, observation, &[T::from_count(action)], log_prob);
         Ok(action)

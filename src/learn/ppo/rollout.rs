@@ -1,23 +1,11 @@
 //! The steps that PPO collects between updates.
 
-use crate::error::{Domain, check_len, require};
+use crate::error::require;
+use crate::learners::Outcome;
 use crate::memory::{self, area, put};
 use crate::normalizer::Normalizer;
 use crate::replay::{self, Batch};
 use crate::{Error, Real};
-
-/// What came of the action that [`Ppo`](super::Ppo) last chose.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome<'a, T> {
-    /// What the agent earned.
-    pub reward: T,
-    /// What it saw next. At the end of an episode, this is from before the reset.
-    pub next_observation: &'a [T],
-    /// The episode reached a final state.
-    pub terminated: bool,
-    /// The episode was cut short.
-    pub truncated: bool,
-}
 
 /// The kind of steps that a learner takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -161,10 +149,7 @@ impl<'a, T: Real> Rollout<'a, T> {
         if !self.awaits_outcome {
             return Err(Error::OutOfOrder { call: "store", needs: "explore" });
         }
-        check_len("next_observation", outcome.next_observation, self.seen.len())?;
-        Domain::Moderate.check_all("next_observation", outcome.next_observation)?;
-        normalizer.check_step(self.seen, outcome.reward)?;
-        normalizer.check_units(self.seen)?;
+        outcome.check(self.seen, normalizer)?;
 
         if core::mem::take(&mut self.was_cut) {
             normalizer.end_episode();
@@ -172,16 +157,11 @@ impl<'a, T: Real> Rollout<'a, T> {
         // The observation is stored as the policy saw it, so before the statistics move.
         let (steps, row) = (&mut self.steps, self.len);
         normalizer.normalize_observations(put(steps.observations, row, self.seen))?;
-        normalizer.take_in(self.seen, outcome.reward, outcome.terminated || outcome.truncated)?;
-        normalizer.glance_at(outcome.next_observation);
-        // Nothing is learned from a final state, which is often extreme, as a crash is.
-        let next = if outcome.terminated { &*self.seen } else { outcome.next_observation };
-        if !(normalizer.are_harmless(self.seen) && normalizer.are_harmless(next)) {
-            normalizer.guard.count_left_out();
+        let Some(next) = outcome.show(self.seen, normalizer)? else {
             self.leave_gap();
             self.has_gaps = true;
             return Ok(());
-        }
+        };
         normalizer.normalize_observations(put(steps.next_observations, row, next))?;
         let reach = normalizer.normalize_doubted(put(steps.rewards, row, &[outcome.reward]))?;
         put(steps.slots, row, &[reach.unwrap_or(T::INFINITY)]);

@@ -86,12 +86,18 @@ pub(super) struct Progress<T> {
     taken: usize,
     skipped: u32,
     refusal: Option<Error>,
+    has_stopped: bool,
 }
 
 impl<T: Real> Progress<T> {
     pub(super) fn new(config: PpoConfig<T>) -> Self {
         let (losses, totals) = Default::default();
-        Self { config, losses, totals, taken: 0, skipped: 0, refusal: None }
+        Self { config, losses, totals, taken: 0, skipped: 0, refusal: None, has_stopped: false }
+    }
+
+    fn count_minibatch(&mut self) {
+        self.totals.iter_mut().zip(self.losses).for_each(|(total, loss)| *total += loss);
+        self.taken = self.taken.saturating_add(1);
     }
 
     /// The means over the minibatches, or why none of them took a step.
@@ -99,7 +105,14 @@ impl<T: Real> Progress<T> {
         self.refusal.filter(|_| self.taken == 0).map_or(Ok(()), Err)?;
         let [policy, value, entropy, divergence] =
             self.totals.map(|total| total / T::from_count(self.taken));
-        Ok(PpoLosses { policy, value, entropy, divergence, skipped: self.skipped })
+        Ok(PpoLosses {
+            policy,
+            value,
+            entropy,
+            divergence,
+            skipped: self.skipped,
+            stopped_early: self.has_stopped,
+        })
     }
 }
 
@@ -130,6 +143,9 @@ impl<T: Real> Update<'_, T> {
         let columns = [&*steps.observations, steps.actions, log_probs, advantages, steps.weights];
         let order = memory::first("rollout", order, len)?;
         turn.for_each(self.progress.config.epochs as usize, 1, |turn, _| {
+            if self.progress.has_stopped {
+                return Ok(());
+            }
             shuffle(turn, order, rng);
             turn.for_each(len, self.shape.batch, |turn, minibatch| {
                 match self.step(turn, minibatch.of(order, 1), columns) {
@@ -151,6 +167,9 @@ impl<T: Real> Update<'_, T> {
         picked: &[T],
         [observations, all_actions, all_estimates @ ..]: [&[T]; 5],
     ) -> Result<(), Error> {
+        if self.progress.has_stopped {
+            return Ok(());
+        }
         let (shape, Plans { actor, critic, lens }) = (self.shape, self.plans);
         let Progress { config, losses, .. } = &mut *self.progress;
         let memory = lens.carve(self.memory)?;
@@ -222,6 +241,12 @@ impl<T: Real> Update<'_, T> {
         })?;
 
         if turn.is_due_for(gradient) {
+            if config.target_kl.is_some_and(|target| *divergence > T::of(1.5) * target) {
+                // What is left has no pieces, so this slice ends the update.
+                self.progress.has_stopped = true;
+                self.progress.count_minibatch();
+                return Ok(());
+            }
             clip_gradient_norm(gradient, config.max_gradient_norm)?;
         }
         if turn.is_due_for(gradient) {
@@ -233,9 +258,7 @@ impl<T: Real> Update<'_, T> {
         }
         if turn.is_due(0) {
             self.bound_log_std();
-            let Progress { losses, totals, taken, .. } = &mut *self.progress;
-            totals.iter_mut().zip(*losses).for_each(|(total, loss)| *total += loss);
-            *taken = taken.saturating_add(1);
+            self.progress.count_minibatch();
         }
         Ok(())
     }

@@ -65,6 +65,7 @@ impl<'a> SquashedActor<'a> {
     }
 
     /// Draws an action for each observation by the reparameterisation trick.
+    #[inline(always)]
     pub(super) fn sample<'d, T: Real>(
         &'d self,
         turn: &mut Turn,
@@ -85,10 +86,7 @@ impl<'a> SquashedActor<'a> {
         } = self.row.times(rows.len).carve(memory)?;
         let pass = turn.forward(&self.plan, activations, weights, observations)?;
         if turn.is_due(area(actions.len(), work::GAUSSIAN)) {
-            let shape = [rows.len, self.plan.network.outputs];
-            layout::split(&mut [mean, log_std], pass.output(), &shape, 1)?;
-            SquashedGaussian::new(mean, log_std, noise)?.sample(actions, terms)?;
-            sum_rows(log_probs, terms);
+            draw([mean, log_std, actions, terms, log_probs], pass.output(), noise)?;
         }
         let gaussian = SquashedGaussian::new(mean, log_std, noise)?;
         Ok(Sample {
@@ -101,6 +99,19 @@ impl<'a> SquashedActor<'a> {
             halves_grad,
         })
     }
+}
+
+#[inline(never)]
+fn draw<T: Real>(
+    [mean, log_std, actions, terms, log_probs]: [&mut [T]; 5],
+    outputs: &[T],
+    noise: &[T],
+) -> Result<(), Error> {
+    let shape = [log_probs.len(), outputs.len() / log_probs.len().max(1)];
+    layout::split(&mut [mean, log_std], outputs, &shape, 1)?;
+    SquashedGaussian::new(mean, log_std, noise)?.sample(actions, terms)?;
+    sum_rows(log_probs, terms);
+    Ok(())
 }
 
 impl<T: Real> Sample<'_, T> {

@@ -145,8 +145,9 @@ impl<'a, T: Real> Sac<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        let observation = self.model.visible(observation);
         let (policy, scratch) = self.model.actor(Continuous::Squashed(self.bounds))?;
-        policy.act(action, self.shape.visible(observation), scratch)
+        policy.act(action, observation, scratch)
     }
 
     /// Writes an action drawn from the policy, as for training.
@@ -157,7 +158,7 @@ impl<'a, T: Real> Sac<'a, T> {
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
         check_len("action", action, self.shape.actions)?;
-        let (outputs, _) = self.model.look(self.shape.visible(observation))?;
+        let (outputs, _) = self.model.look(observation)?;
         exploration::squashed_gaussian(action, outputs, self.bounds, rng)
     }
 

@@ -111,8 +111,9 @@ impl<'a, T: Real> Td3<'a, T> {
 
     /// Writes the action to take when not exploring.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
+        let observation = self.model.visible(observation);
         let (policy, scratch) = self.model.actor(Continuous::Squashed(self.bounds))?;
-        policy.act(action, self.shape.visible(observation), scratch)
+        policy.act(action, observation, scratch)
     }
 
     /// Writes that action with noise added, as for training.
@@ -124,7 +125,7 @@ impl<'a, T: Real> Td3<'a, T> {
     ) -> Result<(), Error> {
         self.config.check()?;
         check_len("action", action, self.shape.actions)?;
-        let ((outputs, _), _) = self.model.look(self.shape.visible(observation))?;
+        let ((outputs, _), _) = self.model.look(observation)?;
         exploration::noisy(action, outputs, self.config.exploration_noise, self.bounds, rng);
         Ok(())
     }

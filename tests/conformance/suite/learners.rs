@@ -35,7 +35,10 @@ pub struct Recording {
 }
 
 impl Recording {
-    fn for_each<T: Number>(&self, mut visit: impl FnMut(Transition<'_, T>) -> Verdict) -> Verdict {
+    pub(super) fn for_each<T: Number>(
+        &self,
+        mut visit: impl FnMut(Transition<'_, T>) -> Verdict,
+    ) -> Verdict {
         let width = self.actions.len() / STORED;
         (0..STORED).try_for_each(|row| {
             let row_of = |all: &[f64], width| {
@@ -100,7 +103,7 @@ fn check_room<T>() -> Verdict {
     if is_small && size_of::<T>() == 8 { Err(Fault::NeedsMemory) } else { Ok(()) }
 }
 
-fn bounds<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<Bounds<'a, T>> {
+pub(super) fn bounds<'a, T: Number>(arena: &mut Arena<'a>) -> Verdict<Bounds<'a, T>> {
     Ok(Bounds::new(take_copy(arena, &[-2.0, 0.0])?, take_copy(arena, &[2.0, 5.0])?)?)
 }
 

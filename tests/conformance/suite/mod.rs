@@ -15,6 +15,8 @@ mod integer;
 mod kernels;
 mod learners;
 mod products;
+#[cfg(feature = "safetensors")]
+mod stream;
 mod transport;
 
 use core::fmt::{self, Write};
@@ -58,7 +60,8 @@ fn core_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
     checks.into_iter()
 }
 
-/// The checks of files, if the build has them. Those of the handles share their image on a Cortex-M0.
+/// The checks of files, if the build has them. On a Cortex-M0 they have an image of their own, which also
+/// has room for the handles and the streaming learner.
 pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
     let checks: [(_, Check); _] = [
         #[cfg(feature = "safetensors")]
@@ -69,6 +72,8 @@ pub fn file_checks<T: Number>() -> impl Iterator<Item = (&'static str, Check)> {
         ("checkpoint", files::checkpoint::<T>),
         #[cfg(feature = "safetensors")]
         ("handles", handles::bandit::<T>),
+        #[cfg(feature = "safetensors")]
+        ("stream", stream::steps::<T>),
         #[cfg(all(feature = "safetensors", feature = "integer"))]
         ("integer policies", integer::same_bits::<T>),
     ];

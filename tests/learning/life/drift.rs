@@ -158,7 +158,7 @@ fn the_largest_accepted_weights_and_rate_leave_updates_working() {
         let [huge, large] = [1e14, 3e7].map(|factor| scaled(&mut *agent, factor));
         assert_refused("weights", agent.model().set_weights(&huge));
         agent.model().set_weights(&large).unwrap();
-        agent.optimizer().learning_rate = 1.0;
+        *agent.learning_rate() = 1.0;
         train(&mut *agent, 3, 400, &mut rng(1));
         assert_ne!(agent.model().weights(), large, "{kind}");
     }

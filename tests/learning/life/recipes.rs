@@ -1,9 +1,11 @@
 //! Each learner on its task, with two hidden layers of 64.
 
 use policy_kernels::envs::{CartPole, Pendulum};
-use policy_kernels::learn::{Bounds, Dqn, DqnConfig, Ppo, PpoConfig, Sac, SacConfig, Shape, Td3};
+use policy_kernels::learn::{
+    Bounds, Dqn, DqnConfig, Ppo, PpoConfig, Sac, SacConfig, Shape, Stream, Td3,
+};
 use policy_kernels::linalg::Activation;
-use policy_kernels::nn::Hidden;
+use policy_kernels::nn::{Hidden, Layer};
 use policy_kernels::normalizer::Config;
 use policy_kernels::replay::Priority;
 
@@ -40,6 +42,7 @@ impl Setup {
     pub const SAC_STEPS: usize = 15_000;
     pub const TD3_STEPS: usize = 20_000;
     pub const PPO_STEPS: usize = 200_000;
+    pub const STREAM_STEPS: usize = 200_000;
     pub const DQN_STEPS: usize = 60_000;
 
     pub fn sac(self) -> Robot {
@@ -116,6 +119,23 @@ impl Setup {
             (3e-3 * remaining, (5.0 * remaining - 4.0).max(0.02))
         };
         Robot::new(agent, world, schedule, rng)
+    }
+
+    /// That of the `stream` example, whose normaliser is always on.
+    pub fn stream(self) -> Robot {
+        const NORM: Layer = Layer::plain_norm(Activation::LeakyRelu(0.01));
+        const fn layers(width: usize) -> [Layer; 4] {
+            let dense = Layer::dense(width, Activation::Identity);
+            [dense, NORM, dense, NORM]
+        }
+        const SHAPE: Shape = Shape {
+            critic: Hidden::of(&layers(14)),
+            ..Shape::new(3, 1, Hidden::of(&layers(12)), 1)
+        };
+        let (memory, mut rng) = (memory(Stream::<f32>::memory_len(&SHAPE)), rng(self.seed));
+        let stream = Stream::continuous(memory, SHAPE, torques(), Default::default(), &mut rng);
+        let schedule = |steps| (4e-3 * remaining(steps, Self::STREAM_STEPS), 0.0);
+        Robot::new(Box::new(stream.unwrap()), Pendulum::default(), schedule, rng)
     }
 
     fn finish(self, mut agent: Box<dyn Agent<f32>>, gamma: f32) -> Box<dyn Agent<f32>> {

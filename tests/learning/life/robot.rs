@@ -115,7 +115,7 @@ impl Robot {
     ) -> &mut Self {
         for count in 0..steps {
             let (rate, epsilon) = (self.schedule)(self.steps);
-            self.agent.optimizer().learning_rate = rate;
+            *self.agent.learning_rate() = rate;
             let stored = self.step(epsilon, |readings| spoil(count, readings));
             let learned = self.agent.learn(&mut self.rng);
             let errors = [stored, learned].into_iter().filter_map(Result::err);

@@ -85,6 +85,12 @@ fn ppo_survives_a_soak() {
 
 #[test]
 #[ignore = "trains"]
+fn the_streaming_learner_survives_a_soak() {
+    survives("Stream", NORMALIZED, Setup::stream, Setup::STREAM_STEPS);
+}
+
+#[test]
+#[ignore = "trains"]
 fn dqn_survives_a_soak() {
     survives(
         "DQN",

@@ -66,16 +66,7 @@ fn train(learner_memory: &mut [f32], replay_memory: &mut [f32]) -> Result<(), Er
         }
     }
 
-    // The score is over 100 episodes of the full length.
-    let mut earned = 0.0;
-    for _ in 0..100 {
-        pendulum.reset(&mut rng);
-        for _ in 0..Pendulum::<f32>::STEPS {
-            sac.act(&mut torque, &pendulum.observation())?;
-            earned += pendulum.step(torque[0])?.reward;
-        }
-    }
-    println!("mean_return {:.1}", earned / 100.0);
+    firmware::print_score(&mut rng, |torque, seen| sac.act(torque, seen))?;
     firmware::print_memory();
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 use core::hint::black_box;
 
-use firmware::measure;
+use firmware::{STREAM, measure};
 use policy_kernels::envs::Pendulum;
-use policy_kernels::learn::{Bounds, Dqn, Ppo, PpoConfig, Rollout, Sac, Shape, Td3};
+use policy_kernels::learn::{Bounds, Dqn, Ppo, PpoConfig, Rollout, Sac, Shape, Stream, Td3};
 use policy_kernels::linalg::Activation::{LeakyRelu, Relu, Tanh};
 use policy_kernels::nn::Hidden;
 use policy_kernels::replay::{Action, Experience, Replay};
@@ -71,6 +71,25 @@ pub fn ppo(bench: &mut Bench) -> Result<(), Error> {
         }
         ppo.update(&mut rollout, rng)
     })
+}
+
+/// One whole step of the learner in the firmware's `stream`: it explores, and learns.
+pub fn stream(bench: &mut Bench) -> Result<(), Error> {
+    let (memory, rng) = (bench.values(Stream::<f32>::memory_len(&STREAM)), &mut bench.rng);
+    let mut stream = Stream::continuous(memory, STREAM, torques()?, Default::default(), rng)?;
+    let mut pendulum = Pendulum::default();
+    let mut seen = pendulum.reset(rng);
+    for count in 0..300 {
+        // The step is recorded first, to keep the pendulum's own arithmetic out of the count.
+        let step = pendulum.step(random::uniform(-2.0, 2.0, rng))?;
+        let mut work = || {
+            stream.explore(&mut [0.0], &seen, rng)?;
+            stream.learn(step.outcome()).map(drop)
+        };
+        if count < 299 { work() } else { measure("stream_step", work) }?;
+        seen = if step.is_last() { pendulum.reset(rng) } else { step.observation };
+    }
+    Ok(())
 }
 
 fn update<R>(

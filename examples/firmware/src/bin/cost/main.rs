@@ -29,6 +29,7 @@ fn start() -> ! {
         learners::td3,
         learners::dqn,
         learners::ppo,
+        learners::stream,
         sliced::sac,
         sliced::td3,
         sliced::dqn,
