@@ -187,9 +187,11 @@ def test_it_goes_on_after_ctrl_c(algorithm: str, actions: spaces.Space) -> None:
                 signal.raise_signal(signal.SIGINT)
             return super().step(action)
 
+    # A process that a shell starts in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     learner = small(algorithm, Noise(VECTOR, actions))
     with pytest.raises(KeyboardInterrupt):
-        learner.learn(Interrupted(VECTOR, actions), 10**12)
+        learner.learn(Interrupted(VECTOR, actions), 1_000)
     learner.learn(Noise(VECTOR, actions), 20)
     assert (learner.steps, learner.updates) == (35, 2 if algorithm == "ppo" else 26)
 
