@@ -2,7 +2,7 @@
 
 use policy_kernels::envs::{CartPole, Pendulum};
 use policy_kernels::learn::{
-    Bounds, Dqn, DqnConfig, Ppo, PpoConfig, Sac, SacConfig, Shape, Stream, Td3,
+    Bounds, Dqn, DqnConfig, Ppo, PpoConfig, Sac, SacConfig, Shape, Stream, StreamConfig, Td3,
 };
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Hidden, Layer};
@@ -133,7 +133,8 @@ impl Setup {
             ..Shape::new(3, 1, Hidden::of(&layers(12)), 1)
         };
         let (memory, mut rng) = (memory(Stream::<f32>::memory_len(&SHAPE)), rng(self.seed));
-        let stream = Stream::continuous(memory, SHAPE, torques(), Default::default(), &mut rng);
+        let config = StreamConfig { gamma: 0.98, ..Default::default() };
+        let stream = Stream::continuous(memory, SHAPE, torques(), config, &mut rng);
         let schedule = |steps| (4e-3 * remaining(steps, Self::STREAM_STEPS), 0.0);
         Robot::new(Box::new(stream.unwrap()), Pendulum::default(), schedule, rng)
     }
