@@ -101,6 +101,9 @@ mod manual {
     #[cfg(all(feature = "activations", feature = "layer-norm"))]
     #[doc = include_str!("../docs/streaming.md")]
     mod streaming {}
+    #[cfg(all(feature = "safetensors", feature = "residual", feature = "layer-norm"))]
+    #[doc = include_str!("../docs/adapting.md")]
+    mod adapting {}
     #[doc = include_str!("../docs/sinkhorn.md")]
     mod sinkhorn {}
     #[cfg(feature = "safetensors")]

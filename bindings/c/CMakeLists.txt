@@ -6,6 +6,7 @@ option(POLICY_KERNELS_ACTIVATIONS "ELU, SiLU, GELU and leaky ReLU in networks" O
 option(POLICY_KERNELS_LAYER_NORM "Layer norm in networks" ON)
 option(POLICY_KERNELS_RECURRENT "GRU and LSTM in policies" ON)
 option(POLICY_KERNELS_INTEGER "Quantised policies" ON)
+option(POLICY_KERNELS_RESIDUAL "Adapters, and the policies that they make" ON)
 set(POLICY_KERNELS_RUST_TARGET "" CACHE STRING "The Rust target, if the C compiler does not tell it")
 set(POLICY_KERNELS_RUSTFLAGS "" CACHE STRING "More flags for rustc")
 set(POLICY_KERNELS_CARGO_DIR "${CMAKE_CURRENT_BINARY_DIR}/cargo" CACHE PATH "Where Cargo builds")
@@ -13,7 +14,7 @@ find_program(POLICY_KERNELS_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED N
 
 include(cmake/rust_target.cmake)
 policy_kernels_find_rust_target(target features flags)
-foreach(option ACTIVATIONS LAYER_NORM RECURRENT INTEGER)
+foreach(option ACTIVATIONS LAYER_NORM RECURRENT INTEGER RESIDUAL)
   if(POLICY_KERNELS_${option})
     string(TOLOWER ${option} feature)
     string(REPLACE _ - feature ${feature})

@@ -21,9 +21,9 @@ function compile(features) {
   return join(targetDirectory, TARGET, "small/libpolicy_kernels_c.a");
 }
 
-/** Links a module with the C functions that a source file names, and any `more`. */
-function link(archive, name, source, more = []) {
-  const named = ["instance.js", source].flatMap((file) =>
+/** Links a module with the C functions that some source files name, and any `more`. */
+function link(archive, name, sources, more = []) {
+  const named = ["instance.js", ...sources].flatMap((file) =>
     readFileSync(here(`src/${file}`), "utf8").match(/(?<=\.)pk_\w+/g),
   );
   const exports = [...new Set([...named, ...more, "__heap_base"])].map((symbol) => `--export=${symbol}`);
@@ -42,10 +42,12 @@ function link(archive, name, source, more = []) {
 }
 
 mkdirSync(here("wasm"), { recursive: true });
-link(compile("activations,layer-norm,recurrent,integer"), "policy", "policy.js");
-// A learner's networks are neither recurrent nor quantised.
+const everything = compile("activations,layer-norm,recurrent,integer,residual,learning");
+link(everything, "policy", ["policy.js"]);
+link(everything, "adapter", ["agent.js", "adapter.js", "policy.js"], ["pk_adapter"]);
+// Another learner's networks are neither recurrent, quantised nor adapted.
 const learning = compile("activations,layer-norm,learning");
-for (const algorithm of ["sac", "td3", "dqn"]) link(learning, algorithm, "agent.js", [`pk_${algorithm}`]);
-link(learning, "ppo", "agent.js", ["pk_ppo", "pk_ppo_discrete"]);
-link(learning, "sinkhorn", "sinkhorn.js");
-link(learning, "kernels", "kernels.js");
+for (const name of ["sac", "td3", "dqn"]) link(learning, name, ["agent.js"], [`pk_${name}`]);
+for (const name of ["ppo", "stream"]) link(learning, name, ["agent.js"], [`pk_${name}`, `pk_${name}_discrete`]);
+link(learning, "sinkhorn", ["sinkhorn.js"]);
+link(learning, "kernels", ["kernels.js"]);

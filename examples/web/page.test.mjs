@@ -26,10 +26,10 @@ async function newPage(t, options = {}) {
 const says = (page, hasText) => page.getByRole("status").filter({ hasText }).waitFor({ timeout: 200_000 });
 const click = (page, name) => page.getByRole("button", { name }).click();
 const curve = (page) => page.locator("#curve").evaluate((line) => [...line.points].map(({ y }) => y));
-const enabledControls = (page) => page.locator("form :enabled").count();
+const enabledControls = (page) => page.locator("form :enabled:visible").count();
 const withScript = (body) => (route) => route.fulfill({ contentType: "text/javascript", body });
 
-test("the page trains, pauses, and repeats a seed", { timeout: 300_000 }, async (t) => {
+test("the page trains, pauses, repeats a seed, and adapts", { timeout: 300_000 }, async (t) => {
   const [page, errors] = [await newPage(t), []];
   page.on("pageerror", (error) => errors.push(error));
   await page.goto(url);
@@ -64,6 +64,16 @@ test("the page trains, pauses, and repeats a seed", { timeout: 300_000 }, async 
   assert.deepEqual([paused, resumed, others], ["Paused, with seed 0.", "Training with seed 0.", []]);
   assert.ok(Number(trained.match(/^Trained with seed 0: return −(\d+)/)[1]) < 300, trained);
   t.diagnostic(await page.locator("#figures").textContent());
+
+  await page.getByLabel("Mass").fill("1.7");
+  await page.getByLabel("Length").fill("1.2");
+  await says(page, "Changed");
+  await click(page, "Adapt");
+  await says(page, "Adapted");
+  const adapted = await page.getByRole("status").textContent();
+  const [recovered, failed] = adapted.match(/\d+/g).map(Number);
+  assert.ok(failed > 475 && recovered < 0.7 * failed, adapted);
+  t.diagnostic(adapted);
 
   const bottoms = await page
     .locator("main > *")

@@ -11,6 +11,7 @@ pub enum Algorithm {
     Dqn,
     Ppo,
     Stream,
+    Adapter,
 }
 
 impl Algorithm {
@@ -22,6 +23,7 @@ impl Algorithm {
             Self::Dqn => "dqn",
             Self::Ppo => "ppo",
             Self::Stream => "stream",
+            Self::Adapter => "adapter",
         }
     }
 }

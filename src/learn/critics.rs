@@ -5,7 +5,7 @@ use super::part::PartState;
 use super::pieces::{Forward, make_moderate, work};
 use super::td_fit::TdFit;
 use super::turn::{Span, Turn};
-use crate::memory::{self, Rows, area};
+use crate::memory::{self, Rows, area, rolled};
 use crate::nn::{AdamConfig, Plan};
 use crate::replay::Experience;
 use crate::simd::{self, formula};
@@ -107,6 +107,8 @@ pub(super) struct Critics<'a, T> {
     pub(super) plan: &'a CriticPlan<'a>,
     pub(super) parts: [PartState<'a, T>; 2],
     pub(super) tally: &'a mut Tally<T>,
+    /// What actions are multiplied by on their way in. Their gradient leaves that factor out.
+    pub(super) gain: Option<T>,
 }
 
 impl<T: Real> Critics<'_, T> {
@@ -248,7 +250,14 @@ impl<T: Real> Critics<'_, T> {
         if !turn.is_due(area(input.len(), work::ARITHMETIC)) {
             return Ok(());
         }
-        layout::concat(input, &pairs, &[rows.len, self.plan.q.network.inputs], 1)
+        let width = self.plan.q.network.inputs;
+        layout::concat(input, &pairs, &[rows.len, width], 1)?;
+        if let Some(gain) = self.gain {
+            for row in input.rows_mut(width) {
+                rolled(row.iter_mut().skip(self.shape.stored())).for_each(|action| *action *= gain);
+            }
+        }
+        Ok(())
     }
 }
 

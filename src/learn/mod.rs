@@ -1,6 +1,7 @@
 //! Whole policy updates.
 
 mod actions;
+mod adapter;
 mod algorithm;
 mod critics;
 mod dqn;
@@ -22,6 +23,7 @@ mod td_fit;
 pub(crate) mod turn;
 mod weights;
 
+pub use adapter::{Adapter, AdapterConfig, Briefing, Change, Decision, Evidence, Pilot, Role};
 pub use algorithm::Algorithm;
 pub use dqn::{Dqn, DqnConfig, DqnLosses};
 #[cfg(has_queues)]

@@ -31,6 +31,8 @@ pub struct Model<'a, T> {
     pub(crate) lacks_temperature: bool,
     /// SAC's networks were loaded, with a temperature that the user did not choose, and start gently.
     pub(crate) warms_up: bool,
+    /// For an adapter, the fingerprint of the policy that it corrects.
+    pub(crate) origin: u64,
     /// Private, so that no change to it passes `weights` by.
     normalizer: Normalizer<'a, T>,
     /// The first part, which picks the actions.
@@ -82,6 +84,7 @@ impl<'a, T: Real> Model<'a, T> {
             cursor: Cursor::default(),
             lacks_temperature: false,
             warms_up: false,
+            origin: 0,
             normalizer,
             actor: (actor, actor.acting()),
             acting,
@@ -216,6 +219,11 @@ impl<'a, T: Real> Model<'a, T> {
     #[cfg(has_queues)]
     pub(super) fn actor_network(&self) -> Result<crate::nn::Mlp<'a>, Error> {
         self.parts[0].network().ok_or(Error::Empty { argument: "networks" })
+    }
+
+    /// How many of the first parameters are the actor's.
+    pub(super) fn actor_len(&self) -> usize {
+        self.actor.1.parameters
     }
 
     /// How many of the last parameters are PPO's log standard deviations.

@@ -19,6 +19,8 @@ pub(crate) enum Part<'a> {
     WithTarget(Mlp<'a>),
     /// Free parameters, which start at 0.
     Vector(usize),
+    /// Numbers that are saved with the parameters, and that no optimizer moves.
+    Kept(usize),
 }
 
 /// A learner's parts, in the order of their weights. Unused ones are empty vectors.
@@ -30,7 +32,7 @@ impl<'a> Part<'a> {
     pub(crate) const fn network(&self) -> Option<Mlp<'a>> {
         match *self {
             Self::Network(mlp) | Self::WithTarget(mlp) => Some(mlp),
-            Self::Vector(_) => None,
+            Self::Vector(_) | Self::Kept(_) => None,
         }
     }
 
@@ -46,6 +48,7 @@ impl<'a> Part<'a> {
                 [mlp.parameter_len(), mlp.trainable_len(), area(2, mlp.trainable_len())]
             }
             Self::Vector(len) => [*len, 0, area(2, *len)],
+            Self::Kept(len) => [*len, 0, 0],
         }
     }
 

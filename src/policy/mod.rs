@@ -25,6 +25,7 @@ mod head;
 mod integer;
 #[cfg(feature = "integer")]
 mod quantize;
+mod residual;
 
 pub use bounds::Bounds;
 pub use head::{Continuous, Discrete, Head};
@@ -32,6 +33,9 @@ pub use head::{Continuous, Discrete, Head};
 pub use integer::{FixedPoint, IntegerPolicy};
 #[cfg(feature = "integer")]
 pub use quantize::{Accuracy, Quantization};
+
+#[cfg(feature = "residual")]
+use residual::Residual;
 
 use crate::error::{Domain, check_len, require};
 use crate::memory::{self, DebugUnwrap, rolled};
@@ -53,6 +57,9 @@ pub struct Policy<'a, T, Actions = Head<'a, T>> {
     /// If this is there, it does all of the acting.
     #[cfg(feature = "integer")]
     integer: Option<IntegerPolicy<'a>>,
+    /// Corrects the action that all of the above give.
+    #[cfg(feature = "residual")]
+    residual: Option<Residual<'a, T>>,
 }
 
 impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
@@ -97,6 +104,8 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             rescale: None,
             #[cfg(feature = "integer")]
             integer: None,
+            #[cfg(feature = "residual")]
+            residual: None,
         }
     }
 
@@ -117,6 +126,24 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             Domain::Moderate.check("offset", offset)?;
         }
         Ok(Self { rescale: Some([scale, offset]), ..self })
+    }
+
+    /// The same policy, as the type whose kind of action is known only at run time.
+    #[must_use]
+    pub fn into_any(self) -> Policy<'a, T> {
+        Policy {
+            network: self.network,
+            needs: self.needs,
+            weights: self.weights,
+            actions: self.actions.into(),
+            scaling: self.scaling,
+            mean_limit: self.mean_limit,
+            rescale: self.rescale,
+            #[cfg(feature = "integer")]
+            integer: self.integer,
+            #[cfg(feature = "residual")]
+            residual: self.residual,
+        }
     }
 
     /// The actor's layers.
@@ -169,6 +196,15 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         self.integer.as_ref()
     }
 
+    /// The words of a quantised policy.
+    pub(crate) fn integers(&self) -> &'a [i32] {
+        #[cfg(feature = "integer")]
+        if let Some(policy) = self.integer() {
+            return policy.words();
+        }
+        &[]
+    }
+
     /// The number of values in an observation.
     #[must_use]
     pub fn observation_len(&self) -> usize {
@@ -198,6 +234,11 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// The scratch memory that acting needs.
     #[must_use]
     pub fn scratch_len(&self) -> usize {
+        let own = self.own_scratch_len();
+        self.correction().map_or(own, |residual| residual.scratch_len(own))
+    }
+
+    fn own_scratch_len(&self) -> usize {
         #[cfg(feature = "integer")]
         if let Some(integer) = &self.integer {
             return integer.real_scratch_len();
@@ -206,7 +247,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     }
 
     /// The network's outputs for one raw observation, such as a DQN's action values. They are finite.
-    /// A quantised policy gives only actions.
+    /// A quantised or an adapted policy gives only actions.
     #[inline]
     pub fn outputs<'s>(&self, observation: &[T], scratch: &'s mut [T]) -> Result<&'s [T], Error> {
         self.check_real()?;
@@ -218,6 +259,25 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// the state with zeros at the start of each episode. A discrete action is written as a number.
     #[inline]
     pub fn act_with_state(
+        &self,
+        action: &mut [T],
+        observation: &[T],
+        state: &mut [T],
+        scratch: &mut [T],
+    ) -> Result<(), Error> {
+        let mut act = |action: &mut [T], scratch: &mut [T]| {
+            self.act_uncorrected(action, observation, state, scratch)
+        };
+        match self.correction() {
+            Some(residual) => {
+                residual.act(action, observation, (scratch, self.own_scratch_len()), act)
+            }
+            None => act(action, scratch),
+        }
+    }
+
+    #[inline]
+    fn act_uncorrected(
         &self,
         action: &mut [T],
         observation: &[T],
@@ -269,7 +329,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         })
     }
 
-    /// Refuses a quantised policy.
+    /// Refuses a policy whose weights are not all of it: a quantised or an adapted one.
     #[inline]
     pub(crate) fn check_real(&self) -> Result<(), Error> {
         #[cfg(feature = "integer")]
@@ -278,7 +338,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             "policy",
             "it is quantised; use the one that it was made from",
         )?;
-        Ok(())
+        self.check_unadapted()
     }
 
     fn check_continuous(&self) -> Result<(), Error> {
@@ -316,17 +376,9 @@ impl<'a, T: Real> Policy<'a, T, Head<'a, T>> {
     #[cfg(feature = "integer")]
     pub(crate) fn of_integers(network: Network<'a>, integer: IntegerPolicy<'a>) -> Self {
         let actions = if integer.ending().1 > 0 { Head::Discrete } else { Head::Plain };
-        let (needs, integer) = (network.acting(), Some(integer));
-        Self {
-            network,
-            needs,
-            weights: &[],
-            actions,
-            scaling: None,
-            mean_limit: None,
-            rescale: None,
-            integer,
-        }
+        let mut needs = network.acting();
+        needs.parameters = 0;
+        Self { integer: Some(integer), ..Self::checked(network, needs, &[], actions, None) }
     }
 
     /// Writes the deterministic action of a policy that is not recurrent. A discrete action is written

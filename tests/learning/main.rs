@@ -1,5 +1,7 @@
 //! Networks, buffers and learners. They share one program, so that the kernels compile only once.
 
+#[cfg(all(feature = "residual", feature = "recurrent", feature = "integer"))]
+mod adapter;
 mod compact_replay;
 mod envs;
 mod handles;

@@ -1,12 +1,12 @@
 //! A learner, its buffer and its generator, as one value.
 
-use policy_kernels::learn::{Learner, Model, Recorded};
+use policy_kernels::learn::{Adapter, Algorithm, Briefing, Learner, Model, Pilot, Recorded};
 use policy_kernels::policy::Policy;
 use policy_kernels::rand_core::{Rng, SeedableRng};
 use policy_kernels::replay::Transition;
 use policy_kernels::{Error, random};
 
-use crate::buffer::Buffer;
+use crate::buffer::{AnyReplay, Buffer};
 use crate::learner::{AnyLearner, Context, Learns};
 use crate::{Losses, Random, Spec, unsuitable};
 
@@ -40,6 +40,9 @@ impl<'a> Agent<'a> {
     ) -> Result<Self, Error> {
         if spec.method.is_discrete() && spec.bounds.is_some() {
             return Err(unsuitable("bounds", "discrete actions have none"));
+        }
+        if spec.original.is_some() && spec.method.algorithm() != Algorithm::Adapter {
+            return Err(unsuitable("original", "only an adapter starts from a policy"));
         }
         let mut rng = Random::seed_from_u64(spec.seed);
         let learner = (spec.method.new_learner)(memory, spec, &mut rng)?;
@@ -83,7 +86,8 @@ impl<'a> Agent<'a> {
         bounds.sample(action, rng)
     }
 
-    /// Keeps a step. PPO uses the observation and the action of the last `explore` instead of these.
+    /// Keeps a step, which a streaming learner learns from at once. It, PPO and an adapter use the
+    /// observation and the action of the last `explore` instead of these.
     pub fn record(&mut self, step: Transition<'_, f32>) -> Result<(), Error> {
         let (learner, context) = self.calls()?;
         learner.record(step, context)?;
@@ -91,11 +95,23 @@ impl<'a> Agent<'a> {
         Ok(())
     }
 
-    /// Tells PPO that the environment was reset in mid-episode. The others need not know.
+    /// Says that the environment was reset in mid-episode.
     pub fn cut(&mut self) {
-        if let Buffer::Rollout(rollout) = &mut self.context.buffer {
-            rollout.cut();
+        if let Ok((learner, context)) = self.calls() {
+            learner.cut(context);
         }
+    }
+
+    /// The adapter, if this is one.
+    pub fn adapter(&self) -> Result<&Adapter<'a, f32>, Error> {
+        if let AnyLearner::Adapter(adapter) = &self.learner { Ok(adapter) } else { Err(NO_ADAPTER) }
+    }
+
+    /// Makes an adapter's original live again.
+    pub fn restore_original(&mut self) -> Result<(), Error> {
+        let AnyLearner::Adapter(adapter) = &mut self.learner else { return Err(NO_ADAPTER) };
+        adapter.restore_original();
+        Ok(())
     }
 
     /// Whether it is time to update: PPO's rollout is full, or `learning_starts` steps were recorded.
@@ -103,6 +119,7 @@ impl<'a> Agent<'a> {
         match &self.context.buffer {
             Buffer::Rollout(rollout) => rollout.is_full(),
             Buffer::Replay(_) => self.steps >= self.start.learning_starts.max(1).into(),
+            Buffer::None => false,
         }
     }
 
@@ -162,6 +179,8 @@ impl<'a> Agent<'a> {
     }
 }
 
+const NO_ADAPTER: Error = unsuitable("agent", "it is not an adapter");
+
 /// This lets a `Link` split an agent. The agent has its own buffer, and draws from its own generator.
 impl<'a> Learner<'a, f32, ()> for &mut Agent<'a> {
     type Losses = Losses;
@@ -172,6 +191,15 @@ impl<'a> Learner<'a, f32, ()> for &mut Agent<'a> {
 
     fn exploration_noise(&self) -> f32 {
         if let AnyLearner::Td3(td3) = &self.learner { td3.config.exploration_noise } else { 0.0 }
+    }
+
+    fn lend_pilot(&mut self) -> Option<Pilot<'a, f32>> {
+        let AnyLearner::Adapter(adapter) = &mut self.learner else { return None };
+        Learner::<_, AnyReplay<'_>>::lend_pilot(adapter)
+    }
+
+    fn briefing(&self) -> Option<Result<Briefing<'_, f32>, Error>> {
+        Learner::<_, AnyReplay<'_>>::briefing(self.adapter().ok()?)
     }
 
     fn is_full(&self, (): &()) -> bool {

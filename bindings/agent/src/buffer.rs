@@ -1,7 +1,7 @@
 //! Any buffer, chosen at run time.
 
 use policy_kernels::Error;
-use policy_kernels::learn::Rollout;
+use policy_kernels::learn::{Algorithm, Rollout};
 use policy_kernels::rand_core::Rng;
 use policy_kernels::replay::{
     Batch, CompactReplay, Experience, PrioritizedReplay, Priority, Replay, Shape, Transition,
@@ -40,6 +40,8 @@ impl BufferKind {
 pub(crate) enum Buffer<'a> {
     Replay(AnyReplay<'a>),
     Rollout(Rollout<'a, f32>),
+    /// A streaming learner keeps no steps.
+    None,
 }
 
 #[derive(Debug)]
@@ -52,9 +54,10 @@ pub(crate) enum AnyReplay<'a> {
 const OTHER_KIND: Error = unsuitable("buffer", "PPO takes only the plain kind");
 
 impl<'a> Buffer<'a> {
-    pub(crate) fn memory_len(kind: BufferKind, is_on_policy: bool, shape: Shape) -> usize {
+    pub(crate) fn memory_len(kind: BufferKind, algorithm: Algorithm, shape: Shape) -> usize {
         match kind {
-            _ if is_on_policy => Rollout::<f32>::memory_len(shape),
+            _ if algorithm == Algorithm::Stream => 0,
+            _ if algorithm == Algorithm::Ppo => Rollout::<f32>::memory_len(shape),
             BufferKind::Plain => Replay::<f32>::memory_len(shape),
             BufferKind::Compact => CompactReplay::<f32>::memory_len(shape),
             BufferKind::Prioritized | BufferKind::Lap => {
@@ -93,12 +96,18 @@ impl<'a> Buffer<'a> {
         }
     }
 
+    pub(crate) fn none(kind: BufferKind) -> Result<Self, Error> {
+        let refusal = unsuitable("buffer", "a streaming learner has none");
+        if kind == BufferKind::Plain { Ok(Self::None) } else { Err(refusal) }
+    }
+
     pub(crate) fn len(&self) -> usize {
         match self {
             Self::Replay(AnyReplay::Plain(replay)) => replay.len(),
             Self::Replay(AnyReplay::Compact(replay)) => replay.len(),
             Self::Replay(AnyReplay::Prioritized(replay)) => replay.ring().len(),
             Self::Rollout(rollout) => rollout.len(),
+            Self::None => 0,
         }
     }
 

@@ -15,6 +15,7 @@
 //!     buffer: BufferKind::Plain,
 //!     capacity: 1_000,
 //!     seed: 0,
+//!     original: None,
 //! };
 //! let (mut memory, mut buffer) = (vec![0.0; spec.memory_len()], vec![0.0; spec.buffer_len()]);
 //! let mut agent = Agent::new(&mut memory, &mut buffer, &spec)?;
@@ -50,9 +51,9 @@ mod spec;
 pub use agent::Agent;
 pub use buffer::BufferKind;
 pub use losses::Losses;
-pub use method::{DQN, Method, PPO, PPO_DISCRETE, SAC, TD3};
+pub use method::{ADAPTER, DQN, Method, PPO, PPO_DISCRETE, SAC, STREAM, STREAM_DISCRETE, TD3};
 pub use names::activation_named;
-pub use spec::Spec;
+pub use spec::{Original, Spec};
 
 use policy_kernels::Error;
 

@@ -1,6 +1,8 @@
 //! An agent's settings, by name. Each is a number: a switch is 0 or 1.
 
-use policy_kernels::learn::{DqnConfig, PpoConfig, SacConfig, Td3Config};
+use policy_kernels::learn::{
+    AdapterConfig, DqnConfig, PpoConfig, SacConfig, StreamConfig, Td3Config,
+};
 use policy_kernels::nn::{AdamConfig, WeightDecay};
 use policy_kernels::replay::Priority;
 use policy_kernels::{Domain, Error, Number, normalizer};
@@ -33,8 +35,10 @@ impl Agent<'_> {
         });
         outcome?;
         settings.check()?;
-        if let (AnyLearner::Sac(sac), "temperature") = (&mut self.learner, name) {
-            return sac.set_temperature(value);
+        match (&mut self.learner, name) {
+            (AnyLearner::Sac(sac), "temperature") => return sac.set_temperature(value),
+            (AnyLearner::Ppo(ppo), "initial_log_std") => ppo.set_log_std(value)?,
+            _ => {}
         }
         settings.apply(self);
         Ok(())
@@ -57,6 +61,8 @@ enum Config {
     Td3(Td3Config<f32>),
     Dqn { config: DqnConfig<f32>, epsilon: f32 },
     Ppo(PpoConfig<f32>),
+    Stream(StreamConfig<f32>),
+    Adapter(AdapterConfig<f32>),
 }
 
 type Visitor<'v> = dyn FnMut(&'static str, Field<'_>) + 'v;
@@ -80,6 +86,9 @@ impl Settings {
             }
             AnyLearner::Ppo(ppo) => Config::Ppo(ppo.config),
             AnyLearner::PpoDiscrete(ppo) => Config::Ppo(ppo.config),
+            AnyLearner::Stream(stream) => Config::Stream(stream.config),
+            AnyLearner::StreamDiscrete(stream) => Config::Stream(stream.config),
+            AnyLearner::Adapter(adapter) => Config::Adapter(adapter.config),
         };
         let priority = match &agent.context.buffer {
             Buffer::Replay(AnyReplay::Prioritized(replay)) => Some(replay.priority),
@@ -114,14 +123,30 @@ impl Settings {
                 fields!(visit, Real, config: gamma, lambda, clip_range, entropy_weight, value_weight, max_gradient_norm);
                 fields!(visit, Count, config: epochs);
                 fields!(visit, Switch, config: standardize_advantages);
+                visit("target_kl", Field::Optional(&mut config.target_kl, f32::INFINITY));
+                fields!(visit, Real, config: initial_log_std);
+                &mut config.optimizer
+            }
+            Config::Stream(config) => {
+                fields!(visit, Real, config: gamma, lambda, actor_rate, critic_rate, entropy_weight, peak_decay);
+                return visit_normalizer(&mut self.normalizer, visit);
+            }
+            Config::Adapter(config) => {
+                fields!(visit, Real, config: gamma, tau, actor_rate, exploration_noise, tolerance, confidence);
+                fields!(visit, Count, config: trial_episodes, round_steps);
                 &mut config.optimizer
             }
         };
         visit_optimizer(optimizer, visit);
-        visit_normalizer(&mut self.normalizer, visit);
-        if !matches!(self.learner, Config::Ppo(_)) {
-            let start = &mut self.start;
-            fields!(visit, Count, start: random_steps, learning_starts);
+        // An adapter runs its own normaliser, and never acts at random.
+        let (is_adapter, start) = (matches!(self.learner, Config::Adapter(_)), &mut self.start);
+        if is_adapter {
+            fields!(visit, Count, start: learning_starts);
+        } else {
+            visit_normalizer(&mut self.normalizer, visit);
+            if !matches!(self.learner, Config::Ppo(_)) {
+                fields!(visit, Count, start: random_steps, learning_starts);
+            }
         }
         match &mut self.priority {
             Some(Priority::Proportional { alpha, beta, epsilon }) => {
@@ -141,6 +166,8 @@ impl Settings {
             Config::Dqn { config, epsilon } if (0.0..=1.0).contains(&epsilon) => config.check(),
             Config::Dqn { epsilon, .. } => Err(outside("epsilon", Domain::Unit, epsilon)),
             Config::Ppo(config) => config.check(),
+            Config::Stream(config) => config.check(),
+            Config::Adapter(config) => config.check(),
         }?;
         self.normalizer.check()?;
         self.priority.map_or(Ok(()), Priority::check)
@@ -155,6 +182,9 @@ impl Settings {
             }
             (AnyLearner::Ppo(ppo), Config::Ppo(config)) => ppo.config = config,
             (AnyLearner::PpoDiscrete(ppo), Config::Ppo(config)) => ppo.config = config,
+            (AnyLearner::Stream(stream), Config::Stream(config)) => stream.config = config,
+            (AnyLearner::StreamDiscrete(stream), Config::Stream(config)) => stream.config = config,
+            (AnyLearner::Adapter(adapter), Config::Adapter(config)) => adapter.config = config,
             _ => debug_assert!(false, "these are another learner's settings"),
         }
         if agent.model().normalizer().config != self.normalizer {
@@ -225,7 +255,7 @@ impl Field<'_> {
             Self::Switch(_) => return Err(unsuitable(name, "expected 0 (off) or 1 (on)")),
             Self::Count(field) if value as u32 as f32 == value => *field = value as u32,
             Self::Count(_) => return Err(outside(name, Domain::Index, value)),
-            Self::Optional(field, _) => *field = Some(value),
+            Self::Optional(field, default) => *field = (value != default).then_some(value),
             Self::Decay(field, _) if value == 0.0 => *field = WeightDecay::None,
             Self::Decay(field, kind) => *field = kind(value),
         }

@@ -1,6 +1,6 @@
 //! What an agent is made from.
 
-use policy_kernels::learn::{Bounds, Shape};
+use policy_kernels::learn::{Adapter, Bounds, Policy, Shape};
 use policy_kernels::replay;
 
 use crate::buffer::Buffer;
@@ -21,17 +21,35 @@ pub struct Spec<'a> {
     pub capacity: usize,
     /// Fixes the first weights and every later draw.
     pub seed: u64,
+    /// What an adapter starts from. No other learner has one.
+    pub original: Option<Original<'a>>,
 }
 
-impl Spec<'_> {
+/// The policy that an adapter corrects.
+#[derive(Clone, Copy, Debug)]
+pub struct Original<'a> {
+    /// Any policy with continuous actions.
+    pub policy: Policy<'a, f32>,
+    /// How far each value of an action may stray from the policy's, as a share of its range.
+    pub limit: f32,
+}
+
+impl<'a> Spec<'a> {
+    /// The shape that the learner and its buffer have. An adapter also sees the original's action.
+    pub fn learner_shape(&self) -> Shape<'a> {
+        let Shape { observations, actions, .. } = self.shape;
+        let widened = Adapter::<f32>::shape(observations, actions).observations;
+        Shape { observations: self.original.map_or(observations, |_| widened), ..self.shape }
+    }
+
     /// The values that the learner needs. It saturates if there are too many to count.
     pub fn memory_len(&self) -> usize {
-        (self.method.memory_len)(&self.shape)
+        (self.method.memory_len)(self)
     }
 
     /// The values that the buffer needs. It saturates if there are too many to count.
     pub fn buffer_len(&self) -> usize {
-        Buffer::memory_len(self.buffer, self.method.is_on_policy(), self.rows())
+        Buffer::memory_len(self.buffer, self.method.algorithm(), self.rows())
     }
 
     /// The number of values in an action. A discrete action is one.
@@ -41,8 +59,8 @@ impl Spec<'_> {
 
     pub(crate) fn rows(&self) -> replay::Shape {
         match self.method.is_discrete() {
-            true => self.shape.discrete_replay(self.capacity),
-            false => self.shape.replay(self.capacity),
+            true => self.learner_shape().discrete_replay(self.capacity),
+            false => self.learner_shape().replay(self.capacity),
         }
     }
 }

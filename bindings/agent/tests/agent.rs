@@ -16,7 +16,7 @@ const HIDDEN: Hidden = Hidden::new(&[8], Activation::Relu);
 fn spec(method: &'static Method, buffer: BufferKind) -> Spec<'static> {
     let bounds = (!method.is_discrete()).then(|| Bounds::new(&[-2.0], &[2.0]).unwrap());
     let shape = Shape::new(3, if method.is_discrete() { 3 } else { 1 }, HIDDEN, 4);
-    Spec { method, shape, bounds, buffer, capacity: 16, seed: 7 }
+    Spec { method, shape, bounds, buffer, capacity: 16, seed: 7, original: None }
 }
 
 fn agent(spec: &Spec<'static>) -> Agent<'static> {

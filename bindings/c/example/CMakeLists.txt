@@ -7,7 +7,7 @@ set(POLICY "${CMAKE_CURRENT_SOURCE_DIR}/../../../examples/models/pendulum_policy
   CACHE FILEPATH "The policy file that goes into flash")
 
 # This policy is dense layers with ReLU, so the other kinds need take no flash.
-foreach(kind ACTIVATIONS LAYER_NORM RECURRENT INTEGER)
+foreach(kind ACTIVATIONS LAYER_NORM RECURRENT INTEGER RESIDUAL)
   set(POLICY_KERNELS_${kind} OFF CACHE BOOL "")
 endforeach()
 add_subdirectory(.. policy_kernels)

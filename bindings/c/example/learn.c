@@ -11,7 +11,8 @@
 #define EPISODES 60
 #endif
 
-static uint8_t policy_memory[1024], agent_memory[60 * 1024], buffer_memory[54 * 1024];
+static uint8_t policy_memory[1024], buffer_memory[54 * 1024];
+__attribute__((section(".ccm"))) static uint8_t agent_memory[64 * 1024];
 static pk_error error;
 
 #define TRY(call) \

@@ -116,6 +116,31 @@ typedef struct {
   size_t choices;
 } pk_policy_shape;
 
+// The returns that one policy has earned on the machine. After 12 episodes, the older ones fade.
+typedef struct {
+  // The whole episodes that it has run.
+  uint32_t episodes;
+  // The mean of their returns.
+  float mean;
+  // The standard deviation of their returns.
+  float deviation;
+} pk_evidence;
+
+// One of the constants from `PK_PROMOTED` to `PK_RESTORED`.
+typedef uint32_t pk_change;
+
+// A change of the live policy, with the returns that it rested on.
+typedef struct {
+  // What happened.
+  pk_change change;
+  // How many episodes the machine had run.
+  uint32_t episode;
+  // What the policy that stepped down had earned.
+  pk_evidence before;
+  // What the policy that took over had earned.
+  pk_evidence after;
+} pk_decision;
+
 // One of the constants from `PK_PLAIN` to `PK_LAP`.
 typedef uint32_t pk_buffer;
 
@@ -162,6 +187,10 @@ typedef struct {
   pk_hidden actor;
   // Each network that estimates value. If it has no widths, it is like the actor.
   pk_hidden critic;
+  // For `pk_adapter()`, the policy to improve. Its file must outlive the agent.
+  const pk_policy *original;
+  // How far each value of an action may stray from the original's, as a share of its range, up to 1.
+  float limit;
 } pk_agent_config;
 
 // Where a file goes: to `write` if that is set, or else into `bytes`. With neither, it is only measured.
@@ -312,6 +341,15 @@ typedef struct {
 // Leaky ReLU, with PyTorch's slope of 0.01.
 #define PK_LEAKY_RELU 8
 
+// A candidate earned clearly more in its trial.
+#define PK_PROMOTED 0
+
+// The live policy went on to earn less than the one before it, which came back.
+#define PK_ROLLED_BACK 1
+
+// `pk_agent_restore_original` was called.
+#define PK_RESTORED 2
+
 // A ring that is drawn from uniformly. For PPO it is a rollout, and the only kind.
 #define PK_PLAIN 0
 
@@ -396,6 +434,18 @@ void pk_policy_reset(pk_policy *policy);
 // Gives the policy's sizes, or zeros for NULL.
 pk_policy_shape pk_policy_get_shape(const pk_policy *policy);
 
+// Gives what an adapter's live policy has earned, and what its original did. Either may be NULL.
+pk_status pk_agent_returns(const pk_agent *agent, pk_evidence *live, pk_evidence *original, pk_error *error);
+
+// Gives the number of decisions that an adapter remembers, which is at most 16. Other agents have none.
+size_t pk_agent_decision_count(const pk_agent *agent);
+
+// Gives one of those decisions. The oldest has index 0.
+pk_status pk_agent_decision(const pk_agent *agent, pk_decision *decision, size_t index, pk_error *error);
+
+// Makes an adapter's original live again, even in mid-episode. Adapting goes on from there.
+pk_status pk_agent_restore_original(pk_agent *agent, pk_error *error);
+
 // Soft Actor-Critic, for continuous actions.
 const pk_method *pk_sac(void);
 
@@ -410,6 +460,15 @@ const pk_method *pk_ppo(void);
 
 // PPO, for discrete actions.
 const pk_method *pk_ppo_discrete(void);
+
+// The streaming actor-critic, for continuous actions. It needs `layer_norm`, and a batch of 1.
+const pk_method *pk_stream(void);
+
+// The streaming actor-critic, for discrete actions.
+const pk_method *pk_stream_discrete(void);
+
+// Improves the config's `original` with a residual. With no widths, it has the usual networks.
+const pk_method *pk_adapter(void);
 
 // Gives the memory that `pk_agent_init` needs for the agent, and for its buffer.
 pk_status pk_agent_size(size_t *size, size_t *buffer_size, const pk_agent_config *config, pk_error *error);
@@ -458,10 +517,11 @@ pk_status pk_agent_explore(pk_agent *agent,
                            size_t observation_len,
                            pk_error *error);
 
-// Keeps a step. PPO uses the observation and the action of the last `pk_agent_explore` instead of these.
+// Keeps a step, which a streaming learner learns from at once. It, PPO and an adapter use the observation
+// and the action of the last `pk_agent_explore` instead of these.
 pk_status pk_agent_record(pk_agent *agent, const pk_step *step, pk_error *error);
 
-// Tells PPO that the environment was reset in mid-episode. The others need not know.
+// Says that the environment was reset in mid-episode.
 void pk_agent_cut(pk_agent *agent);
 
 // Whether it is time to update: PPO's rollout is full, or `learning_starts` steps were recorded.

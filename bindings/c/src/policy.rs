@@ -13,7 +13,7 @@ use crate::status::{attempt, pk_error, pk_status, report, report_file};
 
 /// An open policy file, with its recurrent state.
 pub struct pk_policy {
-    policy: Policy<'static, f32>,
+    pub(crate) policy: Policy<'static, f32>,
     state: &'static mut [f32],
     scratch: &'static mut [f32],
 }

@@ -24,6 +24,12 @@ import { Loop } from "./loop.js";
 const LOSSES = /** @type {const} */ (["critic", "actor", "entropy", "temperature", "divergence", "gradientNorm"]);
 const COUNTS = /** @type {const} */ (["steps", "stored", "updates", "wildObservations", "wildRewards"]);
 
+/**
+ * Lets `Adapter` make calls of its own, without showing users an address.
+ * @type {WeakMap<Agent, {instance: Instance, handle: number}>}
+ */
+export const HANDLES = new WeakMap();
+
 /** A learner, with its buffer and its random generator. A discrete action is an array of one index. */
 export class Agent {
   #instance;
@@ -41,20 +47,21 @@ export class Agent {
     if (typeof options !== "object" || !options) throw mistyped("options", "an object", options);
     const { signal, settings = {}, ...sizes } = options;
     const algorithm = ALGORITHMS[choice("algorithm", sizes.algorithm, ALGORITHMS)];
-    const agent = new Agent(await Instance.of(algorithm, signal), sizes);
+    const instance = await Instance.of(algorithm, signal);
+    const agent = new Agent(instance, writeConfig(instance, sizes));
     agent.set(settings);
     return agent;
   }
 
   /**
-   * @private
+   * @protected
    * @param {Instance} instance
-   * @param {import("./config.js").AgentOptions} options
+   * @param {ReturnType<typeof writeConfig>} written
    */
-  constructor(instance, options) {
+  constructor(instance, written) {
     if (!(instance instanceof Instance)) throw new TypeError("make an agent with `await Agent.create(options)`");
     const { c, error } = instance;
-    const { address: config, actionLength } = writeConfig(instance, options);
+    const { address: config, actionLength } = written;
     const sizes = instance.allocate(8);
     instance.check(c.pk_agent_size(sizes, sizes + 4, config, error));
     const [size, bufferSize] = instance.words.subarray(sizes / 4);
@@ -64,6 +71,7 @@ export class Agent {
     );
     this.#instance = instance;
     this.#actionLength = actionLength;
+    HANDLES.set(this, { instance, handle: this.#handle });
 
     for (let index = 0; ; index++) {
       const name = instance.textFrom((out, room) => c.pk_agent_setting_name(this.#handle, out, room, index));
@@ -102,7 +110,8 @@ export class Agent {
   }
 
   /**
-   * Keeps a step. PPO uses the observation and the action of the last `explore` instead of these.
+   * Keeps a step, which a streaming learner learns from at once. It, PPO and an adapter use the observation and the
+   * action of the last `explore` instead of these.
    * @param {Step} step
    */
   record({ observation, action, reward, nextObservation, terminated = false, truncated = false, ...rest }) {
@@ -123,7 +132,7 @@ export class Agent {
     });
   }
 
-  /** Tells PPO that the environment was reset in mid-episode. The others need not know. */
+  /** Says that the environment was reset in mid-episode. */
   cut() {
     this.#instance.c.pk_agent_cut(this.#handle);
   }

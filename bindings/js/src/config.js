@@ -4,7 +4,7 @@ import { ACTIVATIONS, choice, flag, mistyped, noOthers, numbers, refusal, whole 
 
 /**
  * @typedef {object} Network
- * @property {number[]} [hidden] The width of each hidden layer, of which there may be 8. `[64, 64]` by default.
+ * @property {readonly number[]} [hidden] The width of each hidden layer, of which there may be 8. `[64, 64]` by default.
  * @property {import("./checks.js").Activation} [activation] `tanh` for PPO by default, and else `relu`.
  * @property {boolean} [layerNorm] Whether a layer norm comes before each activation.
  * @property {number} [frozen] How many of the first hidden layers do not learn.
@@ -12,7 +12,7 @@ import { ACTIVATIONS, choice, flag, mistyped, noOthers, numbers, refusal, whole 
 
 /**
  * @typedef {object} Sizes
- * @property {"sac" | "td3" | "dqn" | "ppo"} algorithm
+ * @property {"sac" | "td3" | "dqn" | "ppo" | "stream"} algorithm
  * @property {number} observations The number of values in an observation.
  * @property {number | {low: ArrayLike<number>, high: ArrayLike<number>}} actions The number of discrete actions, or the bounds of a continuous one.
  * @property {Network} [critic] How the critics differ from the actor.
@@ -27,10 +27,22 @@ import { ACTIVATIONS, choice, flag, mistyped, noOthers, numbers, refusal, whole 
 
 /** @typedef {Sizes & Network & import("./files.js").LoadOptions} AgentOptions */
 
-export const ALGORITHMS = /** @type {const} */ (["sac", "td3", "dqn", "ppo"]);
+export const ALGORITHMS = /** @type {const} */ (["sac", "td3", "dqn", "ppo", "stream"]);
 /** In the order of the C header's constants. */
 const BUFFERS = /** @type {const} */ (["plain", "compact", "prioritized", "lap"]);
 const MAX_DEPTH = 8;
+
+const COMMON = /** @type {const} */ ({ hidden: [64, 64], activation: "relu", batch: 64, capacity: 100_000 });
+/** Where an algorithm's defaults differ from those. */
+const USUAL = /** @type {const} */ ({
+  sac: {},
+  td3: {},
+  dqn: {},
+  ppo: { activation: "tanh", capacity: 2048 },
+  stream: { hidden: [16, 16], activation: "leaky_relu", layerNorm: true, batch: 1 },
+  // With no widths, the C interface takes the usual ones.
+  adapter: { hidden: [] },
+});
 
 /**
  * The words of a `pk_hidden`.
@@ -47,25 +59,26 @@ function hiddenWords({ hidden, activation, layerNorm = false, frozen = 0, ...res
 
 /**
  * The C function that gives this algorithm for this kind of action.
- * @param {Sizes["algorithm"]} algorithm
+ * @param {string} algorithm
  * @param {boolean} isDiscrete
  */
 function methodName(algorithm, isDiscrete) {
-  if (algorithm === "ppo") return isDiscrete ? "pk_ppo_discrete" : "pk_ppo";
+  if (algorithm === "ppo" || algorithm === "stream") return `pk_${algorithm}${isDiscrete ? "_discrete" : ""}`;
   if (isDiscrete === (algorithm === "dqn")) return `pk_${algorithm}`;
   throw refusal("actions", isDiscrete ? `${algorithm} needs { low, high }` : "dqn needs a number of actions");
 }
 
 /**
  * @param {import("./instance.js").Instance} instance
- * @param {Sizes & Network} options
+ * @param {Omit<Sizes, "algorithm"> & Network & {algorithm: keyof typeof USUAL}} options
+ * @param {{policy: number, limit: number}} [original] For an adapter, an open policy in this instance.
  */
-export function writeConfig(instance, options) {
-  const isPpo = options.algorithm === "ppo";
-  const { algorithm, observations, actions, critic = {}, privileged = 0, batch = 64, microBatch, ...others } = options;
-  const { capacity = isPpo ? 2048 : 100_000, buffer = "plain", seed = 0, ...network } = others;
-  const { hidden = [64, 64], activation = isPpo ? "tanh" : "relu" } = network;
-  const actor = { ...network, hidden, activation };
+export function writeConfig(instance, options, original = { policy: 0, limit: 0 }) {
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  const all = { ...COMMON, ...USUAL[options.algorithm], .../** @type {typeof options} */ (given) };
+  const { algorithm, observations, actions, critic = {}, privileged = 0, batch, microBatch, ...others } = all;
+  const { capacity, buffer = "plain", seed = 0, ...actor } = others;
+  const { hidden } = actor;
   if (critic.hidden?.length === 0 && hidden.length > 0)
     throw refusal("critic", "it needs a hidden layer, as the actor has");
 
@@ -90,6 +103,8 @@ export function writeConfig(instance, options) {
     choice("buffer", buffer, BUFFERS),
     ...hiddenWords(actor),
     ...hiddenWords({ ...actor, ...critic }),
+    original.policy,
+    new Uint32Array(Float32Array.of(original.limit).buffer)[0],
   ]);
   return { address, actionLength: isDiscrete ? 1 : count };
 }

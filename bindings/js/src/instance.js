@@ -14,6 +14,8 @@ const MODULES = {
   td3: () => new URL("../wasm/td3.wasm", import.meta.url),
   dqn: () => new URL("../wasm/dqn.wasm", import.meta.url),
   ppo: () => new URL("../wasm/ppo.wasm", import.meta.url),
+  stream: () => new URL("../wasm/stream.wasm", import.meta.url),
+  adapter: () => new URL("../wasm/adapter.wasm", import.meta.url),
   sinkhorn: () => new URL("../wasm/sinkhorn.wasm", import.meta.url),
   kernels: () => new URL("../wasm/kernels.wasm", import.meta.url),
 };

@@ -26,6 +26,7 @@ import { mistyped, noOthers, numbers, whole } from "./checks.js";
 /**
  * @typedef {object} LearnOptions
  * @property {(episode: Episode) => unknown} [onEpisode] Is called, and awaited, as each episode ends.
+ * @property {number} [updatesPerStep] For a learner with a replay buffer: 1 by default, and 5 for an adapter.
  * @property {AbortSignal} [signal] Stops before the next step, and rejects with its reason.
  */
 
@@ -63,8 +64,9 @@ export class Loop {
    * @param {number} steps
    * @param {LearnOptions} options
    */
-  async run(environment, steps, { onEpisode, signal, ...rest }) {
+  async run(environment, steps, { onEpisode, signal, updatesPerStep = 1, ...rest }) {
     noOthers(rest);
+    whole("updatesPerStep", updatesPerStep, 0, 1000);
     whole("steps", steps, 0, Number.MAX_SAFE_INTEGER);
     if (typeof environment?.reset !== "function" || typeof environment.step !== "function") {
       throw mistyped("environment", "an object with reset() and step(action)", environment);
@@ -79,7 +81,13 @@ export class Loop {
         signal?.throwIfAborted();
         const ended = await this.#step(environment);
         // PPO's update can take seconds, so even one update gives other tasks their turns.
-        for (let isDue = this.#agent.isReady; isDue; await this.#share()) isDue = !this.#agent.updateSlice(SLICE_WORK);
+        for (
+          let done = 0;
+          done < updatesPerStep && (this.#agent.isReady || this.#agent.isUpdating);
+          await this.#share()
+        ) {
+          if (this.#agent.updateSlice(SLICE_WORK)) done++;
+        }
         await this.#share();
         if (ended) {
           episodes.push(ended);

@@ -2,6 +2,21 @@ import { mistyped, numbers } from "./checks.js";
 import { read } from "./files.js";
 import { Instance } from "./instance.js";
 
+/**
+ * Opens a file that lies in the instance's memory.
+ * @param {Instance} instance
+ * @param {[address: number, size: number]} file
+ */
+export function open(instance, file) {
+  const { c, error } = instance;
+  const size = instance.wordFrom((out) => c.pk_policy_size(out, ...file, error));
+  const handle = instance.wordFrom((out) => c.pk_policy_open(out, instance.allocate(size), size, ...file, error));
+  const shape = instance.allocate(16);
+  c.pk_policy_get_shape(shape, handle);
+  const [observationLength, actionLength, stateLength, choices] = instance.words.subarray(shape / 4);
+  return { handle, observationLength, actionLength, stateLength, choices };
+}
+
 /** A trained policy, float or quantised, from a policy file. */
 export class Policy {
   #instance;
@@ -27,12 +42,8 @@ export class Policy {
    */
   constructor(instance, file) {
     if (!(instance instanceof Instance)) throw new TypeError("make a policy with `await Policy.load(file)`");
-    const { c, error } = instance;
-    const size = instance.wordFrom((out) => c.pk_policy_size(out, ...file, error));
-    this.#handle = instance.wordFrom((out) => c.pk_policy_open(out, instance.allocate(size), size, ...file, error));
-    const shape = instance.allocate(16);
-    c.pk_policy_get_shape(shape, this.#handle);
-    const [observationLength, actionLength, stateLength, choices] = instance.words.subarray(shape / 4);
+    const { handle, observationLength, actionLength, stateLength, choices } = open(instance, file);
+    this.#handle = handle;
 
     /** @readonly The number of values in an observation. */
     this.observationLength = observationLength;

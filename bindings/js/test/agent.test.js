@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Agent, Policy } from "policy-kernels";
+import { Adapter, Agent, Policy } from "policy-kernels";
 
 import { AWKWARD, bytesOf, refusal, survives } from "./support.js";
 
@@ -53,6 +53,33 @@ for (const own of [
     assert.equal(policy.choices, own.actions ?? 0);
   });
 }
+
+for (const actions of [BOUNDS, 3]) {
+  test(`a streaming learner of ${JSON.stringify(actions)} learns as it records`, async () => {
+    const agent = await Agent.create({ algorithm: "stream", observations: 3, actions });
+    await agent.learn(bandit, 3000);
+    assert.ok(Math.abs(agent.act(SEEN)[0] - 1) < 0.3, `${agent.act(SEEN)}`);
+    assert.equal(agent.counts.updates, 3000);
+    assert.throws(() => agent.update(), refusal("BAD_ARGUMENT", /learns as it records/));
+  });
+}
+
+test("an adapter improves a policy file, says why, and gives the original back", async () => {
+  const file = (await Agent.create(SMALL)).savePolicy();
+  const own = (await Policy.load(file)).act(SEEN);
+  const adapter = await Adapter.from(file, { actions: BOUNDS, batch: 16, settings: { roundSteps: 100 } });
+  assert.deepEqual(adapter.act(SEEN), own);
+  await adapter.learn(bandit, 2000);
+  assert.ok(Math.abs(adapter.act(SEEN)[0] - 1) < 0.3 * Math.abs(own[0] - 1), `${adapter.act(SEEN)}`);
+  assert.deepEqual((await Policy.load(adapter.savePolicy())).act(SEEN), adapter.act(SEEN));
+  const { change, before, after } = adapter.decisions.findLast((decision) => decision.change === "promoted");
+  assert.ok(after.mean > before.mean && after.episodes >= 3, change);
+  assert.ok(Math.abs(adapter.returns.original.mean + (own[0] - 1) ** 2) < 1e-5);
+
+  adapter.restoreOriginal();
+  assert.deepEqual([adapter.act(SEEN), adapter.decisions.at(-1).change], [own, "restored"]);
+  await assert.rejects(Adapter.from(file, { actions: BOUNDS, limit: 0 }), refusal("BAD_ARGUMENT", /^limit/));
+});
 
 test("a checkpoint from Rust is written back whole", async () => {
   const agent = await Agent.create({ ...SMALL, algorithm: "dqn", actions: 2, hidden: [6, 5] });

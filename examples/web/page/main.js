@@ -2,7 +2,8 @@
 
 /** @import { Frame, Order, Report } from "./worker.js" */
 
-const EPISODES = 50;
+/** The episodes of each stage. */
+const EPISODES = { training: 50, changed: 0, adapting: 75 };
 const NOT_DOWNLOADED = "A part of this page could not be downloaded.";
 /** @type {Record<string, string>} */
 const FAILURES = {
@@ -15,7 +16,15 @@ const element = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (d
 const signed = (/** @type {number} */ value) => `${Math.round(value)}`.replace("-", "−");
 
 /** What the page shows now. The `seed` is that of the last start, whatever the field has since been given. */
-const shown = { run: 0, seed: 0, isPaused: false, returns: /** @type {number[]} */ ([]) };
+const shown = {
+  run: 0,
+  seed: 0,
+  stage: /** @type {keyof typeof EPISODES} */ ("training"),
+  isPaused: false,
+  returns: /** @type {number[]} */ ([]),
+  /** What the trained policy earns on the changed pendulum, before and after adapting. */
+  scores: /** @type {{changed?: number, adapting?: number}} */ ({}),
+};
 /** @type {Worker} */
 let worker;
 
@@ -48,27 +57,47 @@ function recentReturn() {
   return signed(recent.reduce((sum, earned) => sum + earned, 0) / recent.length);
 }
 
+function statusText() {
+  const { seed, stage, isPaused, returns, scores } = shown;
+  if (isPaused) return `Paused, with seed ${seed}.`;
+  if (stage === "training") {
+    const isDone = returns.length === EPISODES.training;
+    return isDone ? `Trained with seed ${seed}: return ${recentReturn()}.` : `Training with seed ${seed}.`;
+  }
+  if (scores.changed === undefined) return "Trying the changed pendulum.";
+  if (stage === "changed") return `Changed: return ${signed(scores.changed)}.`;
+  if (scores.adapting === undefined) return `Adapting, from ${signed(scores.changed)}.`;
+  return `Adapted: return ${signed(scores.adapting)}, from ${signed(scores.changed)}.`;
+}
+
 function showStatus() {
-  const { seed, isPaused, returns } = shown;
-  write("pause", isPaused ? "Resume" : "Pause");
-  if (isPaused) write("status", `Paused, with seed ${seed}.`);
-  else if (returns.length < EPISODES) write("status", `Training with seed ${seed}.`);
-  else write("status", `Trained with seed ${seed}: return ${recentReturn()}.`);
+  const isTrained = shown.stage !== "training" || shown.returns.length === EPISODES.training;
+  element("build").hidden = !isTrained;
+  element("introduction").hidden = isTrained;
+  element("adapt").disabled = shown.scores.changed === undefined;
+  write("pause", shown.isPaused ? "Resume" : "Pause");
+  write("status", statusText());
 }
 
 function showCurve() {
   const lowest = 600 * Math.floor(Math.min(-1800, ...shown.returns) / 600);
   write("lowest", signed(lowest));
   write("middle", signed(lowest / 2));
-  write("whose", ` with seed ${shown.seed}`);
-  const points = shown.returns.map((earned, index) => `${index / (EPISODES - 1)},${earned / lowest}`);
+  const episodes = EPISODES[shown.stage] || EPISODES.adapting;
+  write("last", `${episodes}`);
+  write("whose", shown.stage === "training" ? ` with seed ${shown.seed}` : " on the changed pendulum");
+  const points = shown.returns.map((earned, index) => `${index / (episodes - 1)},${earned / lowest}`);
   element("curve").setAttribute("points", points.join(" "));
 }
 
 /** @param {Frame} frame */
-function showFrame({ angle, torque, returns, steps, milliseconds }) {
+function showFrame({ angle, torque, returns, steps, milliseconds, score }) {
   element("rod").setAttribute("transform", `rotate(${(-angle * 180) / Math.PI})`);
   element("torque").setAttribute("x2", `${30 * torque}`);
+  if (score !== undefined && shown.stage !== "training") {
+    shown.scores[shown.stage] = score;
+    showStatus();
+  }
   if (returns.length === shown.returns.length) return;
   shown.returns = returns;
   showCurve();
@@ -85,14 +114,37 @@ function send(order) {
   showStatus();
 }
 
+/** @param {keyof typeof EPISODES} stage */
+function begin(stage) {
+  const scores = stage === "adapting" ? { changed: shown.scores.changed } : {};
+  Object.assign(shown, { run: shown.run + 1, stage, isPaused: false, returns: [], scores });
+  if (stage === "training") element("mass").valueAsNumber = element("length").valueAsNumber = 1;
+  const build = { mass: element("mass").valueAsNumber, length: element("length").valueAsNumber };
+  for (const [name, value] of Object.entries(build)) write(`${name}-value`, value.toFixed(1));
+  element("rod").setAttribute("y2", `${-80 * build.length}`);
+  element("rod").setAttribute("stroke-width", `${16 * Math.sqrt(build.mass / build.length)}`);
+  write("figures", "");
+  showCurve();
+  send({
+    run: shown.run,
+    seed: shown.seed,
+    episodes: EPISODES[stage],
+    build: stage === "training" ? undefined : build,
+  });
+}
+
 element("controls").addEventListener("submit", (event) => {
   event.preventDefault();
-  Object.assign(shown, { run: shown.run + 1, seed: element("seed").valueAsNumber, isPaused: false, returns: [] });
+  shown.seed = element("seed").valueAsNumber;
   write("start", "Restart");
-  write("figures", "");
   element("pause").disabled = false;
-  showCurve();
-  send({ run: shown.run, seed: shown.seed, episodes: EPISODES });
+  begin("training");
+});
+
+element("build").addEventListener("change", () => begin("changed"));
+element("build").addEventListener("submit", (event) => {
+  event.preventDefault();
+  begin("adapting");
 });
 
 element("pause").addEventListener("click", () => {

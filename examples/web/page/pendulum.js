@@ -9,10 +9,12 @@ export class Pendulum {
   #steps = 0;
   #resets = 0;
   #seed;
+  #build;
 
   /** @param {number} seed Fixes where each episode starts. */
-  constructor(seed) {
+  constructor(seed, build = { mass: 1, length: 1 }) {
     this.#seed = seed;
+    this.#build = build;
   }
 
   get observation() {
@@ -32,7 +34,8 @@ export class Pendulum {
   step([torque]) {
     this.angle -= 2 * Math.PI * Math.round(this.angle / (2 * Math.PI));
     const cost = this.angle ** 2 + 0.1 * this.#speed ** 2 + 0.001 * torque ** 2;
-    const acceleration = 15 * Math.sin(this.angle) + 3 * torque;
+    const { mass, length } = this.#build;
+    const acceleration = (15 * Math.sin(this.angle)) / length + (3 * torque) / (mass * length ** 2);
     this.#speed = Math.max(-8, Math.min(8, this.#speed + acceleration * STEP_SECONDS));
     this.angle += this.#speed * STEP_SECONDS;
     return { observation: this.observation, reward: -cost, truncated: ++this.#steps >= EPISODE_STEPS };

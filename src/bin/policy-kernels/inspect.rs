@@ -67,6 +67,12 @@ pub fn describe<T: Real + Display + Into<f64>>(
     } else {
         writeln!(out, "parameters   {} of f{}", policy.weights().len(), 8 * size_of::<T>())?;
     }
+    if let Some((residual, bounds)) = policy.residual() {
+        let (parameters, correction) = (residual.weights().len(), head(&residual));
+        let (low, high) = (brief(bounds.low()), brief(bounds.high()));
+        writeln!(out, "residual     {correction}, from {parameters} more parameters")?;
+        writeln!(out, "their sum    between {low} and {high}")?;
+    }
     writeln!(out, "flash        {} bytes", file.byte_len())?;
     let ends = policy.observation_len() + policy.action_len();
     let lens = [policy.scratch_len(), policy.state_len(), ends];

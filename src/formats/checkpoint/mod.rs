@@ -5,7 +5,7 @@ pub(super) mod restore;
 use crate::Real;
 use crate::error::Domain;
 use crate::formats::safetensors::{Cause, Document, Error, File, Name, Record, Visit, name};
-use crate::learn::Model;
+use crate::learn::{Algorithm, Model};
 use crate::memory::rolled;
 use crate::nn::Mlp;
 use crate::normalizer::{self, Guard};
@@ -19,6 +19,8 @@ const COUNTERS: &str = "counters";
 const SETTINGS: &str = "normalizer.settings";
 const SWITCHES: &str = "normalizer.switches";
 const BOUNDS: [&str; 2] = ["bounds.low", "bounds.high"];
+/// Only an adapter has this.
+const ORIGIN: &str = "original.fingerprint";
 const GUARD_COUNTERS: &str = "guard.counters";
 /// Version 1 has all but the last.
 const ARRAYS: [&str; 6] =
@@ -188,6 +190,9 @@ impl<T: Real> Document<T> for Checkpoint<'_, '_, T> {
             visit_integers(visit, &layer.name()?, layer.description())?;
         }
         visit_integers(visit, COUNTERS, &[model.updates, a, b, c, d, flags])?;
+        if model.algorithm == Algorithm::Adapter {
+            visit_integers(visit, ORIGIN, &[model.origin])?;
+        }
         visit_integers(visit, GUARD_COUNTERS, &normalizer.guard.counters())?;
         visit_integers(visit, SWITCHES, &[observations, rewards, training].map(u64::from))?;
         let discounted_return = normalizer.discounted_return;

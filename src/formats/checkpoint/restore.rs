@@ -1,12 +1,13 @@
 //! The checks and the loading of a restore, which take a file a tensor at a time, wherever it lies.
 
 use super::{
-    ARRAYS, BOUNDS, COUNTERS, FORMAT, GUARD_COUNTERS, Layer, SETTINGS, SWITCHES, VERSION, VERSION_1,
+    ARRAYS, BOUNDS, COUNTERS, FORMAT, GUARD_COUNTERS, Layer, ORIGIN, SETTINGS, SWITCHES, VERSION,
+    VERSION_1,
 };
 use crate::Real;
 use crate::error::Domain;
 use crate::formats::safetensors::{Cause, Error, Name, Tensor};
-use crate::learn::Model;
+use crate::learn::{Algorithm, Model};
 use crate::learners::part::{Part, Place, place_target};
 use crate::learners::turn::Cursor;
 use crate::memory::{DebugUnwrap, rolled};
@@ -27,6 +28,7 @@ pub(crate) enum Item {
     Switches,
     Settings,
     GuardCounters,
+    Origin,
     Array(usize),
 }
 
@@ -39,6 +41,7 @@ impl Item {
             Self::Switches => SWITCHES,
             Self::Settings => SETTINGS,
             Self::GuardCounters => GUARD_COUNTERS,
+            Self::Origin => ORIGIN,
             Self::Array(index) => ARRAYS.get(index).copied().debug_unwrap(),
         };
         Ok(name.try_into().ok().debug_unwrap())
@@ -105,6 +108,7 @@ impl<'m, 'a, T: Real> Restore<'m, 'a, T> {
     /// The tensors that each pass must [`take`](Self::take), in order.
     pub(crate) fn items(&self) -> impl Iterator<Item = Item> + use<'a, T> {
         let (mut layers, is_current) = (self.model.layers(), self.is_current);
+        let is_adapter = self.model.algorithm == Algorithm::Adapter;
         let mut others = (0..).map_while(move |index| match index {
             0 | 1 => Some(Item::Bound(index)),
             2 => Some(Item::Counters),
@@ -113,6 +117,7 @@ impl<'m, 'a, T: Real> Restore<'m, 'a, T> {
             5..=9 => Some(Item::Array(index - 5)),
             10 if is_current => Some(Item::Array(5)),
             11 => Some(Item::GuardCounters),
+            12 if is_adapter => Some(Item::Origin),
             _ => None,
         });
         core::iter::from_fn(move || layers.next().map(Item::Layer).or_else(|| others.next()))
@@ -144,6 +149,9 @@ impl<'m, 'a, T: Real> Restore<'m, 'a, T> {
             Item::GuardCounters => {
                 self.guard_counters = collect(tensor.with_shape(&[6])?.integers()?)
             }
+            // A residual that corrects one policy would spoil another.
+            Item::Origin if tensor.integers()?.eq([self.model.origin]) => {}
+            Item::Origin => return Err(Cause::Mismatch("original policy").at(tensor.name)),
             Item::Switches => {
                 let (config, switches) = (&mut self.config, tensor.with_shape(&[3])?);
                 [config.observations, config.rewards, config.training] =

@@ -1,5 +1,6 @@
 //! One file that holds a whole policy, and runs in place.
 
+mod adapted;
 #[cfg(feature = "integer")]
 mod integer;
 mod table;
@@ -7,7 +8,9 @@ mod write;
 
 #[cfg(feature = "integer")]
 pub use integer::IntegerFile;
-use table::{DISCRETE, FIXED_WORDS, INTEGER_VERSION, MAGIC, PLAIN, SQUASHED, Table, VERSION};
+use table::{
+    ADAPTED_VERSION, DISCRETE, FIXED_WORDS, INTEGER_VERSION, MAGIC, PLAIN, SQUASHED, Table, VERSION,
+};
 
 use super::safetensors::{self, Dtype};
 use super::{Cause, Error, MAX_LAYERS};
@@ -51,6 +54,9 @@ pub struct PolicyFile<'a, T> {
     policy: Policy<'a, T>,
     observations: &'a [T],
     actions: &'a [T],
+    /// The same two for a residual.
+    #[cfg(feature = "residual")]
+    residual_examples: [&'a [T]; 2],
     byte_len: usize,
     #[cfg(feature = "integer")]
     integer: Option<IntegerFile<'a>>,
@@ -65,6 +71,14 @@ impl<'a, T: Real> PolicyFile<'a, T> {
 
     fn read(bytes: &'a [u8]) -> Result<Self, Cause> {
         let (table, data, byte_len) = find_table(bytes)?;
+        if table.version == ADAPTED_VERSION {
+            return Self::read_adapted(data, byte_len);
+        }
+        Self::read_section(&table, data, byte_len)
+    }
+
+    /// `data` is a table of version 1 or 2, and its tensors.
+    fn read_section(table: &Table, data: &'a [u8], byte_len: usize) -> Result<Self, Cause> {
         if table.version == VERSION && table.number_bytes as usize != size_of::<T>() {
             return Err(Cause::Precision(if T::IS_F32 { Dtype::F64 } else { Dtype::F32 }));
         }
@@ -78,7 +92,7 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         let network = Network::from_records(table.observations as usize, records);
         let network = network.filter(|_| table.is_known()).ok_or(Cause::Version)?;
         if table.version == INTEGER_VERSION {
-            return Self::read_integers(&table, data, byte_len, network);
+            return Self::read_integers(table, data, byte_len, network);
         }
         let lens = table.lens(network.parameter_len());
         if table.data_len(&lens) != data.len() + 4 {
@@ -128,14 +142,24 @@ impl<'a, T: Real> PolicyFile<'a, T> {
         if policy.action_len() != table.actions as usize || table.examples == 0 {
             return Err(Cause::BadOffsets);
         }
-        Ok(Self {
+        Ok(Self::of_reals(policy, [observations, actions], byte_len))
+    }
+
+    fn of_reals(
+        policy: Policy<'a, T>,
+        [observations, actions]: [&'a [T]; 2],
+        byte_len: usize,
+    ) -> Self {
+        Self {
             policy,
             observations,
             actions,
+            #[cfg(feature = "residual")]
+            residual_examples: [&[]; 2],
             byte_len,
             #[cfg(feature = "integer")]
             integer: None,
-        })
+        }
     }
 
     #[cfg(feature = "integer")]
@@ -147,12 +171,17 @@ impl<'a, T: Real> PolicyFile<'a, T> {
     ) -> Result<Self, Cause> {
         let file = IntegerFile::read(table, data, byte_len)?;
         let policy = Policy::of_integers(network, *file.policy());
-        Ok(Self { policy, observations: &[], actions: &[], byte_len, integer: Some(file) })
+        Ok(Self { integer: Some(file), ..Self::of_reals(policy, [&[]; 2], byte_len) })
     }
 
     #[cfg(not(feature = "integer"))]
     fn read_integers(_: &Table, _: &[u8], _: usize, _: Network<'_>) -> Result<Self, Cause> {
         Err(Cause::Unsupported("this build lacks the `integer` feature"))
+    }
+
+    #[cfg(not(feature = "residual"))]
+    fn read_adapted(_: &[u8], _: usize) -> Result<Self, Cause> {
+        Err(Cause::Unsupported("this build lacks the `residual` feature"))
     }
 
     /// The policy, which borrows the file's bytes.
@@ -177,6 +206,8 @@ impl<'a, T: Real> PolicyFile<'a, T> {
     /// Runs the recorded observations, and compares each action with the recorded one. A chip or a build
     /// that computes wrongly then shows at start-up, and not in the machine's motion.
     pub fn self_test(&self, memory: &mut [T]) -> Result<(), Error> {
+        #[cfg(feature = "residual")]
+        self.residual_file().map_or(Ok(()), |residual| residual.compare(memory))?;
         self.compare(memory).map_err(Error::from)
     }
 
@@ -232,7 +263,7 @@ fn find_table(bytes: &[u8]) -> Result<(Table, &[u8], usize), Cause> {
     let file =
         bytes.get(..start.saturating_add(data_len as usize)).ok_or(truncated(data_len.into()))?;
     let body = safetensors::unseal(file)?;
-    if version != VERSION && version != INTEGER_VERSION {
+    if !(VERSION..=ADAPTED_VERSION).contains(&version) {
         return Err(Cause::Version);
     }
     Ok((Table::from_words(words), body.get(start..).ok_or(Cause::BadOffsets)?, file.len()))

@@ -7,6 +7,8 @@ pub(super) const MAGIC: u32 = u32::from_le_bytes(*b"PKPF");
 pub(super) const VERSION: u32 = 1;
 /// Only an integer policy has this version, so that older releases still read all others.
 pub(super) const INTEGER_VERSION: u32 = 2;
+/// Likewise for a policy with a residual.
+pub(super) const ADAPTED_VERSION: u32 = 3;
 /// The data and the weights start at a multiple of this many bytes, which is a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 /// The words before the layers, which have five each.

@@ -1,10 +1,10 @@
 //! Writing a policy as a file.
 
 use super::table::{self, ALIGNMENT, FIXED_WORDS, NAMES, Table};
-use crate::formats::safetensors::{Record, Visit};
+use crate::formats::safetensors::{Record, Visit, name};
 use crate::formats::{Cause, Document, Error, MAX_LAYERS};
 use crate::memory::{self, DebugUnwrap, Rows, area};
-use crate::policy::{Continuous, Head, Policy};
+use crate::policy::{Bounds, Continuous, Head, Policy};
 use crate::{Domain, Real};
 
 /// The number of steps that are recorded.
@@ -19,7 +19,8 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
     /// The memory that [`to_file`](Self::to_file) needs.
     #[must_use]
     pub fn file_memory_len(&self) -> usize {
-        self.extras().len()
+        let residual = self.residual().map_or(0, |(residual, _)| residual.extras().len());
+        self.without_residual().extras().len().saturating_add(residual)
     }
 
     /// The whole policy as a [policy file](super::PolicyFile), ready to be written. `memory` takes the
@@ -28,6 +29,23 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
         &'d self,
         memory: &'d mut [T],
     ) -> Result<impl Document<T> + use<'d, 'a, T, Actions>, Error> {
+        let original = self.without_residual();
+        let lens = [original.extras().len(), self.file_memory_len() - original.extras().len()];
+        let [own, other] = memory::split("memory", memory, lens)?;
+        let adaptation = match self.residual() {
+            Some((residual, bounds)) => {
+                Some(Adaptation { residual: residual.section(&[], other)?, bounds })
+            }
+            None => None,
+        };
+        Ok(Written { original: original.section(self.mean_limit_slice(), own)?, adaptation })
+    }
+
+    /// Records the examples of a policy with no residual. `limit` is its clamp, where that outlives it.
+    fn section<'d>(&self, limit: &'d [T], memory: &'d mut [T]) -> Result<Section<'d, T>, Error>
+    where
+        'a: 'd,
+    {
         let network = self.network();
         if network.depth() > MAX_LAYERS {
             return Err(Cause::Unsupported("more than 32 layers").into());
@@ -45,7 +63,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
                 [observations, actions, state, scratch].map(crate::simd::words_mut);
             super::integer::record(policy, [observations, actions, state, scratch], spread())?;
             let integers = [policy.words(), observations, actions];
-            return Ok(Written { table, data_len, network, tensors: [&[]; 12], integers });
+            return Ok(Section { table, data_len, network, tensors: [&[]; 12], integers });
         }
 
         for (channel, column) in
@@ -68,7 +86,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             _ => [&[][..]; 2],
         };
         let [scale, offset] = self.rescale().unwrap_or([&[]; 2]);
-        let (weights, limit) = (self.weights(), self.mean_limit_slice());
+        let weights = self.weights();
         let tensors = [
             weights,
             mean,
@@ -84,16 +102,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
             actions,
         ];
         debug_assert_eq!(tensors.map(<[T]>::len), table.lens(weights.len()));
-        Ok(Written { table, data_len, network, tensors, integers: [&[]; 3] })
-    }
-
-    /// The words of a quantised policy.
-    fn integers(&self) -> &'a [i32] {
-        #[cfg(feature = "integer")]
-        if let Some(policy) = self.integer() {
-            return policy.words();
-        }
-        &[]
+        Ok(Section { table, data_len, network, tensors, integers: [&[]; 3] })
     }
 
     fn extras(&self) -> Extras<usize> {
@@ -155,8 +164,9 @@ fn make_up<T: Real>(observations: &mut [T], mean: &[T], deviation: &[T]) {
     }
 }
 
-struct Written<'a, T> {
-    table: Table,
+/// A table and the tensors that it describes.
+pub(super) struct Section<'a, T> {
+    pub(super) table: Table,
     data_len: u32,
     network: crate::nn::Network<'a>,
     tensors: [&'a [T]; 12],
@@ -164,25 +174,60 @@ struct Written<'a, T> {
     integers: [&'a [i32]; 3],
 }
 
-impl<T: Real> Document<T> for Written<'_, T> {
-    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
+impl<T: Real> Section<'_, T> {
+    pub(super) fn byte_len(&self) -> usize {
+        (self.data_len as usize).saturating_sub(4)
+    }
+
+    pub(super) fn for_each_record(&self, prefix: &str, visit: Visit<'_, T>) -> Result<(), Error> {
+        let named = |own: &str| name(format_args!("{prefix}{own}"));
         let mut words = [0; (FIXED_WORDS + 5 * MAX_LAYERS).next_multiple_of(ALIGNMENT / 4)];
         let layers = self.network.layers().flat_map(|layer| layer.to_words());
         let table = self.table.to_words(self.data_len).into_iter().chain(layers);
         words.iter_mut().zip(table).for_each(|(cell, word)| *cell = word);
-        visit(&Record::words("table", words.get(..self.table.byte_len() / 4).debug_unwrap())?)?;
+        let words = words.get(..self.table.byte_len() / 4).debug_unwrap();
+        visit(&Record::words(&named("table")?, words)?)?;
         #[cfg(feature = "integer")]
         if let [[_, ..], ..] = self.integers {
             let mut tensors = ["integers", NAMES[10], NAMES[11]].into_iter().zip(self.integers);
-            return tensors.try_for_each(|(name, values)| visit(&Record::signed(name, values)?));
+            return tensors
+                .try_for_each(|(own, values)| visit(&Record::signed(&named(own)?, values)?));
         }
         let mut tensors =
             NAMES.into_iter().zip(self.tensors).filter(|(_, values)| !values.is_empty());
-        tensors.try_for_each(|(name, values)| visit(&Record::new(name, &[values.len()], values)?))
+        tensors.try_for_each(|(own, values)| {
+            visit(&Record::new(&named(own)?, &[values.len()], values)?)
+        })
+    }
+}
+
+/// What an adapted policy's file has besides its original.
+struct Adaptation<'a, T> {
+    residual: Section<'a, T>,
+    bounds: Bounds<'a, T>,
+}
+
+struct Written<'a, T> {
+    original: Section<'a, T>,
+    adaptation: Option<Adaptation<'a, T>>,
+}
+
+impl<T: Real> Document<T> for Written<'_, T> {
+    fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
+        match &self.adaptation {
+            Some(Adaptation { residual, bounds }) => {
+                super::adapted::for_each_record([&self.original, residual], *bounds, visit)
+            }
+            None => self.original.for_each_record("", visit),
+        }
     }
 
     fn metadata(&self) -> impl Iterator<Item = (&str, &str)> {
-        let version = if self.integers[0].is_empty() { "1" } else { "2" };
+        let version = match (&self.adaptation, self.original.integers[0]) {
+            (Some(_), _) => "3",
+            (None, [_, ..]) => "2",
+            (None, []) => "1",
+        };
         [("format", "policy-kernels policy"), ("version", version)].into_iter()
     }
 

@@ -2,7 +2,7 @@
 
 use core::slice;
 
-use super::names::{NO_STREAM, TARGETS, WEIGHTS, for_each_slot};
+use super::names::{NOT_IN_SB3, TARGETS, WEIGHTS, for_each_slot};
 use super::settings::{ALGORITHM, BOUNDS, LOG_TEMPERATURE, Normalization};
 use crate::Real;
 use crate::formats::safetensors::{Cause, Document, Error, Visit, VisitNumbers};
@@ -24,8 +24,8 @@ struct Export<'m, 'a, T>(&'m Model<'a, T>);
 impl<T: Real> Document<T> for Export<'_, '_, T> {
     fn for_each_record(&self, visit: Visit<'_, T>) -> Result<(), Error> {
         let (model, Model { algorithm, parts, .. }) = (self.0, self.0);
-        if *algorithm == Algorithm::Stream {
-            return Err(Cause::Unsupported(NO_STREAM).into());
+        if matches!(algorithm, Algorithm::Stream | Algorithm::Adapter) {
+            return Err(Cause::Unsupported(NOT_IN_SB3).into());
         }
         if !all_use(parts, self.activation()) {
             return Err(

@@ -26,7 +26,7 @@ static UNSUPPORTED: [(&str, &str); 10] = [
     ("q_net.features_extractor.", EXTRACTOR),
     ("actor.sde_features_extractor.", EXTRACTOR),
 ];
-pub(super) const NO_STREAM: &str = "a state dict of a streaming learner, which SB3 lacks";
+pub(super) const NOT_IN_SB3: &str = "a state dict of a learner that SB3 lacks";
 const EXTRACTOR: &str = "a features extractor with weights, such as CnnPolicy's";
 
 /// Modules that tell the algorithm. The first match counts, since SAC has an `actor.mu` too.
@@ -54,7 +54,9 @@ pub(super) fn check_kind(file: &File<'_>, algorithm: Algorithm) -> Result<(), Er
         Some(&(_, found)) if found != algorithm => {
             Err(Cause::Algorithm { expected: algorithm.name(), found: found.name() }.into())
         }
-        _ if algorithm == Algorithm::Stream => Err(Cause::Unsupported(NO_STREAM).into()),
+        _ if matches!(algorithm, Algorithm::Stream | Algorithm::Adapter) => {
+            Err(Cause::Unsupported(NOT_IN_SB3).into())
+        }
         _ => Ok(()),
     }
 }
@@ -65,7 +67,8 @@ pub(super) fn is_for_training(algorithm: Algorithm, key: &str) -> bool {
         Algorithm::Sac => (&["critic.", "critic_target."], Some("actor.log_std")),
         Algorithm::Td3 => (&["critic.", "critic_target.", "actor_target."], None),
         Algorithm::Dqn => (&["q_net_target."], None),
-        Algorithm::Ppo | Algorithm::Stream => {
+        Algorithm::Stream | Algorithm::Adapter => (&[], None),
+        Algorithm::Ppo => {
             (&["mlp_extractor.value_net.", "value_net.", "vf_features_extractor."], Some(LOG_STD))
         }
     };

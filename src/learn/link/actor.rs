@@ -9,7 +9,8 @@ use super::hand_over;
 use super::snapshot::Snapshot;
 use super::step::{Step, Widths};
 use crate::error::{Domain, check_len, require};
-use crate::learners::{Algorithm, Model, Outcome, exploration, shape};
+use crate::learners::adapter::Episode;
+use crate::learners::{Algorithm, Model, Outcome, Pilot, exploration, shape};
 use crate::memory;
 use crate::nn::{Acting, Network};
 use crate::policy::{Continuous, Discrete, Head};
@@ -36,6 +37,8 @@ pub struct Actor<'a, T> {
     network: (Network<'a>, Acting),
     widths: Widths,
     snapshot: Snapshot<'a, T>,
+    /// With an adapter, this does the acting, and the methods here only carry its steps.
+    pilot: Option<Pilot<'a, T>>,
     scratch: &'a mut [T],
     /// The step that is being written.
     row: &'a mut [T],
@@ -48,7 +51,7 @@ pub struct Actor<'a, T> {
 impl<'a, T: Real> Actor<'a, T> {
     pub(super) fn new<'m: 'a>(
         model: &Model<'m, T>,
-        snapshot: Snapshot<'a, T>,
+        (snapshot, pilot): (Snapshot<'a, T>, Option<Pilot<'m, T>>),
         [scratch, row]: [&'a mut [T]; 2],
         ends: Ends<'a, T>,
     ) -> Result<Self, Error> {
@@ -67,6 +70,7 @@ impl<'a, T: Real> Actor<'a, T> {
             network: (network, network.acting()),
             widths: Widths::of(model),
             snapshot,
+            pilot,
             scratch,
             row,
             awaits_outcome: false,
@@ -78,8 +82,12 @@ impl<'a, T: Real> Actor<'a, T> {
 
     /// Writes the action to take when not exploring. Nothing is learned from that step.
     pub fn act(&mut self, action: &mut [T], observation: &[T]) -> Result<(), Error> {
-        self.cut();
+        self.leave_gap();
         self.collect();
+        if let Some(pilot) = &mut self.pilot {
+            pilot.skip();
+            return pilot.act(action, observation, &self.snapshot.briefing(self.network)?);
+        }
         let (policy, _) = self.snapshot.policy(self.network, self.head)?;
         policy.act(action, self.visible(observation), self.scratch)
     }
@@ -92,12 +100,15 @@ impl<'a, T: Real> Actor<'a, T> {
         observation: &[T],
         rng: &mut impl Rng,
     ) -> Result<(), Error> {
+        self.collect();
+        if let Some(pilot) = &mut self.pilot {
+            return pilot.explore(action, observation, &self.snapshot.briefing(self.network)?, rng);
+        }
         // If this is refused, the machine still moves on, and so leaves a gap.
         let follows_gap = self.follows_gap || self.awaits_outcome;
-        self.cut();
+        self.leave_gap();
         check_len("action", action, self.widths.action)?;
         self.check("observation", observation)?;
-        self.collect();
         let (policy, log_std) = self.snapshot.policy(self.network, ())?;
         let outputs = exploration::look(&policy, self.visible(observation), self.scratch)?;
         let (mut unclipped, mut log_prob) = (None, T::ZERO);
@@ -135,6 +146,9 @@ impl<'a, T: Real> Actor<'a, T> {
     /// Puts `action` in the place of the one that [`explore`](Self::explore) chose, if the machine took
     /// another, as after a safety limit. PPO refuses: it learns from its own draw, whatever came of it.
     pub fn replace_action(&mut self, action: &[T]) -> Result<(), Error> {
+        if let Some(pilot) = &mut self.pilot {
+            return pilot.replace_action(action);
+        }
         self.check_begun("replace_action")?;
         require(self.algorithm != Algorithm::Ppo, "action", "PPO learns only from its own draws")?;
         match self.head {
@@ -149,12 +163,23 @@ impl<'a, T: Real> Actor<'a, T> {
     /// is full, the step is [dropped](Self::dropped), which is no error.
     pub fn record(&mut self, outcome: Outcome<'_, T>) -> Result<(), Error> {
         let Outcome { reward, next_observation, terminated, truncated } = outcome;
-        self.check_begun("record")?;
-        self.check("next_observation", next_observation)?;
-        Domain::Moderate.check("reward", reward)?;
+        let (next_observation, episode) = if let Some(pilot) = &mut self.pilot {
+            let (step, episode) = pilot.record(outcome)?;
+            let [seen, taken, ..] = self.widths.fields(self.row);
+            memory::copy(seen, step.observation);
+            if let Action::Continuous(correction) = step.action {
+                memory::copy(taken, correction);
+            }
+            (step.next_observation, episode)
+        } else {
+            self.check_begun("record")?;
+            self.check("next_observation", next_observation)?;
+            Domain::Moderate.check("reward", reward)?;
+            (next_observation, Episode::default())
+        };
         let Some(free_row) = self.ends.free_rows.dequeue() else {
             self.dropped = self.dropped.saturating_add(1);
-            self.cut();
+            self.leave_gap();
             return Ok(());
         };
         let row = mem::replace(&mut self.row, free_row);
@@ -162,20 +187,19 @@ impl<'a, T: Real> Actor<'a, T> {
         memory::copy(next, next_observation);
         memory::put(numbers, 0, &[reward]);
         let (follows_gap, dropped) = (mem::take(&mut self.follows_gap), self.dropped);
-        hand_over(self.ends.steps.enqueue(Step {
-            row,
-            terminated,
-            truncated,
-            follows_gap,
-            dropped,
-        }));
+        let step = Step { row, terminated, truncated, follows_gap, dropped, episode };
+        hand_over(self.ends.steps.enqueue(step));
         self.awaits_outcome = false;
         Ok(())
     }
 
-    /// Says that the next step does not follow from the last, as when you reset in mid-episode.
+    /// Says that the next step does not follow from the last, as when you reset in mid-episode. With an
+    /// adapter, that [breaks the episode off](crate::learn::Adapter::cut).
     pub fn cut(&mut self) {
-        (self.awaits_outcome, self.follows_gap) = (false, true);
+        self.leave_gap();
+        if let Some(pilot) = &mut self.pilot {
+            pilot.cut();
+        }
     }
 
     /// How many steps found the queue full.
@@ -188,6 +212,10 @@ impl<'a, T: Real> Actor<'a, T> {
     #[must_use]
     pub fn updates(&self) -> u64 {
         self.snapshot.updates
+    }
+
+    fn leave_gap(&mut self) {
+        (self.awaits_outcome, self.follows_gap) = (false, true);
     }
 
     /// Takes up a newer policy, if there is one, and gives the old one's memory back.

@@ -3,8 +3,10 @@
 use rand_core::Rng;
 
 use crate::error::check_len;
+use crate::learners::adapter::Episode;
 use crate::learners::{
-    Dqn, DqnLosses, Model, Outcome, Ppo, PpoLosses, Rollout, Sac, SacLosses, Td3, Td3Losses,
+    Briefing, Dqn, DqnLosses, Model, Outcome, Pilot, Ppo, PpoLosses, Rollout, Sac, SacLosses, Td3,
+    Td3Losses,
 };
 use crate::replay::{Action, Experience, Transition};
 use crate::{Error, Real};
@@ -19,6 +21,7 @@ pub struct Recorded<'a, T> {
     pub log_prob: T,
     /// It does not follow from the step before.
     pub follows_gap: bool,
+    pub(crate) episode: Episode<T>,
 }
 
 /// A learner that a [`Trainer`](super::Trainer) can drive, with this kind of buffer. All of this crate's
@@ -33,6 +36,16 @@ pub trait Learner<'a, T: Real, Buffer> {
     /// The deviation of the noise that TD3 explores with.
     fn exploration_noise(&self) -> T {
         T::ZERO
+    }
+
+    /// Gives up the half of an adapter that acts.
+    fn lend_pilot(&mut self) -> Option<Pilot<'a, T>> {
+        None
+    }
+
+    /// What an adapter now has to tell that half.
+    fn briefing(&self) -> Option<Result<Briefing<'_, T>, Error>> {
+        None
     }
 
     /// Whether `buffer` can take no step before an update, as a full rollout cannot.

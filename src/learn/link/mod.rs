@@ -19,7 +19,8 @@ use snapshot::Snapshot;
 use step::{Step, Widths};
 pub use trainer::{Pace, Trainer};
 
-use super::{Shape, exploration};
+use super::{Algorithm, Shape, exploration};
+use crate::error::require;
 use crate::memory::{self, Rows, area};
 use crate::{Error, Real};
 
@@ -70,14 +71,20 @@ struct Queues<'a, T, const N: usize> {
 }
 
 impl<'a, T: Real, const N: usize> Link<'a, T, N> {
-    /// The memory that [`split`](Self::split) needs for any learner of this shape: the actor's network
-    /// twice, and `N` steps.
+    /// The memory that [`split`](Self::split) needs for SAC, TD3, DQN or PPO of this shape: the actor's
+    /// network twice, and `N` steps.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
         // SAC's actor is the largest, with two outputs for each action.
         let actor = shape.actor(area(2, shape.actions));
         let widths = Widths { observation: shape.stored(), action: shape.actions };
         let snapshot = Snapshot::<T>::memory_len(&actor, 0);
         memory::sum(&[snapshot, snapshot, exploration::memory_len(&actor), area(N, widths.row())])
+    }
+
+    /// The memory that [`split`](Self::split) needs for an adapter of this shape.
+    pub const fn adapter_memory_len(shape: &Shape<'_>) -> usize {
+        let guests = area(2, shape.actor(shape.actions).parameter_len());
+        Self::memory_len(shape).saturating_add(guests)
     }
 
     /// Empty queues, which as a `static` take no flash. `N` is at least 2.
@@ -97,16 +104,20 @@ impl<'a, T: Real, const N: usize> Link<'a, T, N> {
     pub fn split<'m: 'a, L: Learner<'m, T, Buffer>, Buffer>(
         &'a mut self,
         memory: &'a mut [T],
-        learner: L,
+        mut learner: L,
         buffer: Buffer,
     ) -> Result<(Actor<'a, T>, Trainer<'a, T, L, Buffer>), Error> {
         let model = learner.model();
         let (network, widths) = (model.actor_network()?, Widths::of(model));
-        let snapshot = Snapshot::<T>::memory_len(&network, model.log_std_len());
+        let is_adapter = model.algorithm == Algorithm::Adapter;
+        let extra = if is_adapter { network.parameter_len() } else { model.log_std_len() };
+        let snapshot = Snapshot::<T>::memory_len(&network, extra);
         let lens = [snapshot, snapshot, exploration::memory_len(&network), area(N, widths.row())];
         let [first, second, scratch, rows] = memory::split("memory", memory, lens)?;
         let [mut current, spare] = [first, second].map(Snapshot::new);
-        current.take(model, learner.exploration_noise())?;
+        current.take(&learner)?;
+        let pilot = learner.lend_pilot();
+        require(pilot.is_some() == is_adapter, "learner", "this adapter has been split before")?;
 
         let Queues { steps, free_rows, published, retired } = &mut *self.queues;
         let (row, rows) = rows.split_at_mut_checked(widths.row()).unwrap_or_default();
@@ -115,7 +126,7 @@ impl<'a, T: Real, const N: usize> Link<'a, T, N> {
         let ((to_trainer, steps), (freed, free_rows)) = (steps.split(), free_rows.split());
         let ((to_actor, published), (retiring, retired)) = (published.split(), retired.split());
         let ends = actor::Ends { steps: to_trainer, free_rows, published, retired: retiring };
-        let actor = Actor::new(model, current, [scratch, row], ends)?;
+        let actor = Actor::new(learner.model(), (current, pilot), [scratch, row], ends)?;
         let ends = trainer::Ends { steps, free_rows: freed, published: to_actor, retired };
         Ok((actor, Trainer::new(learner, buffer, ends)))
     }

@@ -1,6 +1,8 @@
 //! All of a learner that decides an action, copied at one moment.
 
-use crate::learners::Model;
+use super::Learner;
+use crate::learners::Briefing;
+use crate::learners::adapter::Order;
 use crate::memory::{self, DebugUnwrap, area};
 use crate::nn::{Acting, Mlp, Network};
 use crate::normalizer::{Config, Scaling, Statistics};
@@ -8,44 +10,69 @@ use crate::policy::{Head, Policy};
 use crate::{Error, Real};
 
 pub(super) struct Snapshot<'a, T> {
-    /// The observations' means and variances, the actor's parameters, and PPO's log standard deviations.
+    /// The observations' means and variances, the actor's parameters, and then PPO's log standard
+    /// deviations or an adapter's second set of parameters.
     values: &'a mut [T],
     normalizing: Config<T>,
     /// The deviation of TD3's exploration.
     pub(super) noise: T,
     /// How many updates had been taken.
     pub(super) updates: u64,
+    order: Order<T>,
 }
 
 impl<'a, T: Real> Snapshot<'a, T> {
-    pub(super) const fn memory_len(actor: &Mlp<'_>, log_stds: usize) -> usize {
-        memory::sum(&[area(2, actor.inputs), actor.parameter_len(), log_stds])
+    pub(super) const fn memory_len(actor: &Mlp<'_>, extra: usize) -> usize {
+        memory::sum(&[area(2, actor.inputs), actor.parameter_len(), extra])
     }
 
     pub(super) fn new(values: &'a mut [T]) -> Self {
-        Self { values, normalizing: Config::off(), noise: T::ZERO, updates: 0 }
+        Self {
+            values,
+            normalizing: Config::off(),
+            noise: T::ZERO,
+            updates: 0,
+            order: Order::default(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
         self.values.len()
     }
 
-    /// Copies the policy that `model` has now, unless that could not act.
-    pub(super) fn take(&mut self, model: &Model<'_, T>, noise: T) -> Result<(), Error> {
+    /// Copies the policy that `learner` has now, unless that could not act.
+    pub(super) fn take<'m, Buffer>(
+        &mut self,
+        learner: &impl Learner<'m, T, Buffer>,
+    ) -> Result<(), Error> {
+        let (model, briefing) = (learner.model(), learner.briefing().transpose()?);
         let (policy, normalizer) = (model.policy(())?, model.normalizer());
         normalizer.check_widths()?;
         let Statistics { mean, variance, .. } = normalizer.observations.statistics();
         let [mean, variance] =
             [mean, variance].map(|all| all.get(..policy.observation_len()).debug_unwrap());
-        let sources = [mean, variance, policy.weights(), model.log_std()];
+        let sources = match briefing {
+            Some(Briefing { live, guest, .. }) => [mean, variance, live, guest],
+            None => [mean, variance, policy.weights(), model.log_std()],
+        };
         let lens = sources.map(<[T]>::len);
         let reason = "it was replaced by one of another shape";
         crate::error::require(memory::sum(&lens) == self.len(), "learner", reason)?;
         for (to, from) in memory::split("memory", self.values, lens)?.into_iter().zip(sources) {
             memory::copy(to, from);
         }
-        (self.normalizing, self.noise, self.updates) = (normalizer.config, noise, model.updates());
+        (self.normalizing, self.updates) = (normalizer.config, model.updates());
+        self.noise = learner.exploration_noise();
+        self.order = briefing.map(|briefing| briefing.order).unwrap_or_default();
         Ok(())
+    }
+
+    pub(super) fn briefing<'p>(
+        &'p self,
+        network: (Network<'p>, Acting),
+    ) -> Result<Briefing<'p, T>, Error> {
+        let (policy, guest) = self.policy(network, ())?;
+        Ok(Briefing { order: self.order, scaling: policy.scaling(), live: policy.weights(), guest })
     }
 
     /// The policy, and PPO's log standard deviations.

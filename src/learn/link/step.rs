@@ -3,6 +3,7 @@
 use super::Recorded;
 use crate::Real;
 use crate::learners::Model;
+use crate::learners::adapter::Episode;
 use crate::memory::{self, DebugUnwrap};
 use crate::replay::{Action, Transition};
 
@@ -39,6 +40,8 @@ pub(super) struct Step<'a, T> {
     pub(super) follows_gap: bool,
     /// How many steps the actor had dropped by then.
     pub(super) dropped: u32,
+    /// Only an adapter keeps this.
+    pub(super) episode: Episode<T>,
 }
 
 impl<T: Real> Step<'_, T> {
@@ -49,6 +52,6 @@ impl<T: Real> Step<'_, T> {
             (Action::Continuous(action), self.terminated, self.truncated);
         let transition =
             Transition { observation, action, reward, next_observation, terminated, truncated };
-        Recorded { transition, log_prob, follows_gap: self.follows_gap }
+        Recorded { transition, log_prob, follows_gap: self.follows_gap, episode: self.episode }
     }
 }

@@ -8,8 +8,8 @@ use rand_core::Rng;
 use super::snapshot::Snapshot;
 use super::step::{Step, Widths};
 use super::{Learner, hand_over};
-use crate::learners::Algorithm;
 use crate::learners::pieces::work;
+use crate::learners::{Adapter, Algorithm};
 use crate::memory::area;
 use crate::{Error, Real};
 
@@ -27,7 +27,7 @@ pub(super) struct Ends<'a, T> {
 pub struct Pace {
     /// The steps to store before the first update, 100 by default.
     pub first_steps: u32,
-    /// The most updates for each later step, 1 by default. At 0, none begins.
+    /// The most updates for each later step, 1 by default, and 5 for an adapter. At 0, none begins.
     pub updates_per_step: u32,
 }
 
@@ -57,8 +57,12 @@ pub struct Trainer<'a, T, L, Buffer> {
 
 impl<'a, 'm, T: Real, L: Learner<'m, T, Buffer>, Buffer> Trainer<'a, T, L, Buffer> {
     pub(super) fn new(learner: L, buffer: Buffer, ends: Ends<'a, T>) -> Self {
+        let mut pace = Pace::default();
+        if learner.model().algorithm() == Algorithm::Adapter {
+            pace.updates_per_step = Adapter::<T>::UPDATES_PER_STEP;
+        }
         Self {
-            pace: Pace::default(),
+            pace,
             widths: Widths::of(learner.model()),
             learner,
             buffer,
@@ -144,12 +148,11 @@ impl<'a, 'm, T: Real, L: Learner<'m, T, Buffer>, Buffer> Trainer<'a, T, L, Buffe
     /// Sends the policy to the actor, unless an update has half changed it, or the actor has yet to
     /// collect the last. Returns the work.
     fn publish(&mut self) -> Result<usize, Error> {
-        let model = self.learner.model();
-        if !self.is_stale || model.is_updating() {
+        if !self.is_stale || self.learner.model().is_updating() {
             return Ok(0);
         }
         let Some(mut snapshot) = self.ends.retired.dequeue() else { return Ok(0) };
-        let (len, taken) = (snapshot.len(), snapshot.take(model, self.learner.exploration_noise()));
+        let (len, taken) = (snapshot.len(), snapshot.take(&self.learner));
         hand_over(self.ends.published.enqueue(snapshot));
         self.is_stale = false;
         taken.map(|()| area(len, work::COPY))
@@ -166,6 +169,8 @@ impl<'a, 'm, T: Real, L: Learner<'m, T, Buffer>, Buffer> Trainer<'a, T, L, Buffe
             let outcome = self.learner.take_step(&mut self.buffer, step.read(self.widths));
             (self.dropped, self.has_gap) = (step.dropped, outcome.is_err());
             hand_over(self.ends.free_rows.enqueue(step.row));
+            // Any step may end an episode, or show that one was broken off.
+            self.is_stale |= self.learner.model().algorithm() == Algorithm::Adapter;
             outcome?;
             (self.steps, stored) = (self.steps.saturating_add(1), stored + 1);
             if self.steps > self.pace.first_steps.into() {

@@ -230,6 +230,14 @@ impl<'a, T: Real, Actions: Copy> Ppo<'a, T, Actions> {
         self.model.policy(self.actions)
     }
 
+    /// Starts every log standard deviation again from `value`. Discrete actions have none.
+    pub fn set_log_std(&mut self, value: T) -> Result<(), Error> {
+        Domain::Moderate.check("log_std", value)?;
+        let [_, _, log_std, _] = self.model.split();
+        log_std.weights.fill(value);
+        Ok(())
+    }
+
     super::model_accessors!();
 
     fn space(&self) -> Space {

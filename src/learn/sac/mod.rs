@@ -114,13 +114,14 @@ impl<'a, T: Real> Sac<'a, T> {
         config.check()?;
         bounds.check_finite()?;
         let (parts, len) = (parts(&shape), Plans::scratch(&shape).len());
-        let (model, scratch) =
+        let (mut model, scratch) =
             Model::new(memory, Algorithm::Sac, &shape, parts, Some(bounds), len, rng)?;
         let (started_from, plans) = (config.initial_temperature, Plans::new(&shape)?);
         let progress = (config, Progress::default());
-        let mut sac = Self { config, shape, bounds, model, started_from, scratch, plans, progress };
-        sac.set_temperature(started_from)?;
-        Ok(sac)
+        // Not through `set_temperature`, which would need a second copy of the learner on the stack.
+        let [.., log_alpha] = model.split();
+        log_alpha.weights.fill(started_from.ln());
+        Ok(Self { config, shape, bounds, model, started_from, scratch, plans, progress })
     }
 
     /// The weight of entropy, α.

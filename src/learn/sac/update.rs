@@ -103,7 +103,8 @@ impl<T: Real> Sac<'_, T> {
         // Entropy that is worth more than any reward can be of no use, and only inflates the values.
         let alpha_ceiling = self.model.normalizer().guard.reward_reach();
         let [mut actor, first, second, mut temperature] = self.model.split();
-        let mut critics = Critics { shape, plan: &plans.critics, parts: [first, second], tally };
+        let mut critics =
+            Critics { shape, plan: &plans.critics, parts: [first, second], tally, gain: None };
         let log_alpha = temperature::bounded(temperature.weights.first().copied().debug_unwrap());
         let alpha = log_alpha.exp();
 

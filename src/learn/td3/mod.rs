@@ -1,7 +1,9 @@
 //! Twin Delayed DDPG (Fujimoto et al., 2018).
 
+mod anchor;
 mod update;
 
+pub(super) use anchor::Anchor;
 use rand_core::Rng;
 use update::{Plans, Progress};
 
@@ -77,7 +79,10 @@ pub struct Td3<'a, T> {
     pub config: Td3Config<T>,
     shape: Shape<'a>,
     bounds: Bounds<'a, T>,
-    model: Model<'a, T>,
+    pub(super) model: Model<'a, T>,
+    pub(super) anchor: Option<Anchor<T>>,
+    /// The root mean square of the critic's slope at the actor's last step, for the anchor.
+    slope: T,
     scratch: &'a mut [T],
     plans: Plans<'a>,
     /// The settings that the update under way began with, and how far it has come.
@@ -87,12 +92,15 @@ pub struct Td3<'a, T> {
 impl<'a, T: Real> Td3<'a, T> {
     /// The memory needed for a learner of this shape.
     pub const fn memory_len(shape: &Shape<'_>) -> usize {
-        Model::<T>::learner_len(shape, &parts(shape), Plans::scratch(shape).len())
+        Self::anchored_len(shape, 0)
+    }
+
+    pub(super) const fn anchored_len(shape: &Shape<'_>, kept: usize) -> usize {
+        Model::<T>::learner_len(shape, &parts(shape, kept), Plans::scratch(shape, kept > 0).len())
     }
 
     /// A learner with freshly drawn weights.
-    // Out of line, so that its temporaries do not stay in the caller's stack frame.
-    #[inline(never)]
+    #[inline]
     pub fn new(
         memory: &'a mut [T],
         shape: Shape<'a>,
@@ -100,13 +108,29 @@ impl<'a, T: Real> Td3<'a, T> {
         config: Td3Config<T>,
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
+        Self::anchored(memory, shape, bounds, (config, 0), rng)
+    }
+
+    /// A learner that also keeps so many numbers. If there are any, it serves an adapter, and the first of
+    /// them are the weights of its [`Anchor`].
+    // Out of line, so that its temporaries do not stay in the caller's stack frame.
+    #[inline(never)]
+    pub(super) fn anchored(
+        memory: &'a mut [T],
+        shape: Shape<'a>,
+        bounds: Bounds<'a, T>,
+        (config, kept): (Td3Config<T>, usize),
+        rng: &mut impl Rng,
+    ) -> Result<Self, Error> {
         config.check()?;
         bounds.check_finite()?;
-        let (parts, len) = (parts(&shape), Plans::scratch(&shape).len());
+        let algorithm = if kept > 0 { Algorithm::Adapter } else { Algorithm::Td3 };
+        let (parts, len) = (parts(&shape, kept), Plans::scratch(&shape, kept > 0).len());
         let (model, scratch) =
-            Model::new(memory, Algorithm::Td3, &shape, parts, Some(bounds), len, rng)?;
-        let (plans, progress) = (Plans::new(&shape)?, (config, Progress::default()));
-        Ok(Self { config, shape, bounds, model, scratch, plans, progress })
+            Model::new(memory, algorithm, &shape, parts, Some(bounds), len, rng)?;
+        let (plans, progress) = (Plans::new(&shape, kept > 0)?, (config, Progress::default()));
+        let (anchor, slope) = (None, T::ZERO);
+        Ok(Self { config, shape, bounds, model, anchor, slope, scratch, plans, progress })
     }
 
     /// Writes the action to take when not exploring.
@@ -147,7 +171,7 @@ impl<'a, T: Real> Td3<'a, T> {
     super::model_accessors!();
 }
 
-const fn parts<'a>(shape: &Shape<'a>) -> Parts<'a> {
+const fn parts<'a>(shape: &Shape<'a>, kept: usize) -> Parts<'a> {
     let critic = Part::WithTarget(shape.q_function());
-    [Part::WithTarget(shape.actor(shape.actions)), critic, critic, Part::UNUSED]
+    [Part::WithTarget(shape.actor(shape.actions)), critic, critic, Part::Kept(kept)]
 }

@@ -9,14 +9,14 @@ use crate::learners::exploration::add_to_noise;
 use crate::learners::off_policy::Marks;
 use crate::learners::pieces::{make_moderate, work};
 use crate::learners::td_fit::{Scratch, TdFit, penalty_for};
-use crate::memory::{self, area, max};
-use crate::nn::Plan;
+use crate::memory::{self, DebugUnwrap, area, max};
+use crate::nn::{AdamConfig, Plan};
 use crate::replay::Experience;
-use crate::{Error, Real, math};
+use crate::{Error, Real, math, simd};
 
 memory::layout! {
     /// What the actor works in. The critics learn in the same memory, between its two passes.
-    aligned struct Work { actions, gradient, actor_input, activations, valuing, scratch }
+    aligned struct Work { actions, held, gradient, actor_input, activations, valuing, scratch }
 }
 
 /// The networks, and the lengths that an update works in.
@@ -29,21 +29,23 @@ pub(super) struct Plans<'a> {
 }
 
 impl<'a> Plans<'a> {
-    pub(super) fn new(shape: &Shape<'a>) -> Result<Self, Error> {
+    pub(super) fn new(shape: &Shape<'a>, is_anchored: bool) -> Result<Self, Error> {
         let (actor, critics) =
             (shape.actor(shape.actions).network().plan()?, CriticPlan::new(shape)?);
-        Ok(Self { actor, critics, scratch: Self::scratch(shape), work: Self::work(shape) })
+        let (scratch, work) = (Self::scratch(shape, is_anchored), Self::work(shape, is_anchored));
+        Ok(Self { actor, critics, scratch, work })
     }
 
-    pub(super) const fn scratch(shape: &Shape<'_>) -> Scratch<usize> {
-        let work = max(Self::work(shape).len(), CriticPlan::fitting_len(shape));
+    pub(super) const fn scratch(shape: &Shape<'_>, is_anchored: bool) -> Scratch<usize> {
+        let work = max(Self::work(shape, is_anchored).len(), CriticPlan::fitting_len(shape));
         Scratch::of(shape, shape.replay(shape.batch), work)
     }
 
-    const fn work(shape: &Shape<'_>) -> Work<usize> {
+    const fn work(shape: &Shape<'_>, is_anchored: bool) -> Work<usize> {
         let (actor, rows) = (shape.actor(shape.actions), shape.rows());
         Work {
             actions: area(shape.batch, shape.actions),
+            held: if is_anchored { area(rows, shape.actions) } else { 0 },
             gradient: actor.trainable_len(),
             actor_input: shape.actor_input_len(),
             activations: actor.activation_len(rows),
@@ -60,6 +62,8 @@ pub(super) struct Progress<T> {
     tally: Tally<T>,
     /// It is the actor's turn, and its gradient did not overflow.
     moves_actor: bool,
+    /// The sum of the squares of the critic's slopes, for the anchor.
+    squares: T,
 }
 
 impl<T: Real> Td3<'_, T> {
@@ -88,13 +92,15 @@ impl<T: Real> Td3<'_, T> {
         }
         let turn = &mut self.model.begin_turn(work);
         let (shape, plans) = (&self.shape, &self.plans);
-        let (config, Progress { marks, tally, moves_actor }) = &mut self.progress;
+        let (config, Progress { marks, tally, moves_actor, squares }) = &mut self.progress;
         let Scratch { batch, fit, work: memory } = plans.scratch.carve(self.scratch)?;
         let drawn = self.model.draw_batch(turn, batch, shape, marks, replay, rng)?;
         let (batch, is_policy_update) = (&drawn.batch, self.model.is_due(config.policy_delay));
         let mut fit = TdFit::new(fit, shape, &drawn, penalty_for(replay, T::TWO))?;
-        let [mut actor, first, second, _] = self.model.split();
-        let mut critics = Critics { shape, plan: &plans.critics, parts: [first, second], tally };
+        let [mut actor, first, second, kept] = self.model.split();
+        let gain = self.anchor.map(|anchor| anchor.gain);
+        let mut critics =
+            Critics { shape, plan: &plans.critics, parts: [first, second], tally, gain };
 
         // Target policy smoothing: y = r + γ·min Q′(s′, π′(s′) + noise)
         turn.nest(|turn| {
@@ -124,12 +130,21 @@ impl<T: Real> Td3<'_, T> {
             if !is_policy_update {
                 return Ok(());
             }
-            let Work { actions, gradient, actor_input, activations, valuing, scratch } =
+            let Work { actions, held, gradient, actor_input, activations, valuing, scratch } =
                 plans.work.carve(memory)?;
             turn.for_each(shape.batch, shape.rows(), |turn, rows| {
                 let seen = rows.of(batch.observations, shape.stored());
                 let (input, actions) =
                     (shape.for_actor(actor_input, seen), rows.room(actions, shape.actions));
+                let held =
+                    if self.anchor.is_some() { rows.room(held, shape.actions) } else { &mut [] };
+                if !held.is_empty() {
+                    let weights = kept.weights.get(..actor.weights.len()).debug_unwrap();
+                    let outputs = turn.output(&plans.actor, activations, [weights, &[]], input)?;
+                    if turn.is_due(area(held.len(), work::TANH)) {
+                        math::tanh(held, outputs)?;
+                    }
+                }
                 let pass = turn.forward(&plans.actor, activations, actor.weights, input)?;
                 if turn.is_due(area(actions.len(), work::TANH)) {
                     math::tanh(actions, pass.output())?;
@@ -138,15 +153,21 @@ impl<T: Real> Td3<'_, T> {
                 let action_grad =
                     critics.action_gradient(turn, memory, rows, pairs, Objective::FirstQ)?;
                 if turn.is_due(area(actions.len(), work::ARITHMETIC)) {
+                    if let Some(anchor) = &self.anchor {
+                        let share = T::ONE / T::from_count(shape.batch);
+                        *squares += anchor.pull(action_grad, [actions, held], self.slope, share);
+                    }
                     math::tanh_backward_in_place(action_grad, actions)?;
                 }
                 turn.backward(&pass, gradient, (rows, action_grad), scratch)
             })?;
             if turn.is_due_for(gradient) {
                 *moves_actor = make_moderate(gradient).is_ok();
+                self.slope = simd::sqrt(*squares / T::from_count(actions.len()));
             }
             if *moves_actor {
-                actor.step(turn, gradient, &config.optimizer);
+                let learning_rate = self.anchor.map_or(config.optimizer.learning_rate, |a| a.rate);
+                actor.step(turn, gradient, &AdamConfig { learning_rate, ..config.optimizer });
             }
             actor.update_target(turn, config.tau)?;
             critics.update_targets(turn, config.tau)

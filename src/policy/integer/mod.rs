@@ -154,7 +154,6 @@ impl<'a> IntegerPolicy<'a> {
         Parts::of(self.words).into_iter().flat_map(|parts| parts.inputs.channels())
     }
 
-    #[cfg(feature = "safetensors")]
     pub(crate) fn words(&self) -> &'a [i32] {
         self.words.as_flattened()
     }

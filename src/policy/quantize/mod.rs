@@ -111,6 +111,7 @@ impl<'a, T: Real, Actions: Copy + Into<Head<'a, T>>> Policy<'a, T, Actions> {
 
     fn check_quantizable(&self) -> Result<(), Error> {
         require(self.integer.is_none(), "policy", "it is quantised already")?;
+        self.check_unadapted()?;
         for Stage { layer, inputs, outputs, .. } in self.stages() {
             let uncovered = match layer {
                 Layer::Lstm { .. } => "an LSTM cannot be quantised; dense layers and GRUs can",

@@ -188,18 +188,25 @@ pub(super) fn ppo<T: Number>(mut arena: Arena<'_>) -> Verdict {
         PpoConfig { gamma: of(0.9), epochs: 3, entropy_weight: of(0.1), optimizer, ..defaults };
     let memory = take(&mut arena, Ppo::<T>::memory_len(&TANH_SHAPE))?;
 
-    let learner = Ppo::continuous(memory, TANH_SHAPE, bounds, config, &mut Draws(0))?;
-    check_ppo(&PPO, learner, SHAPE.replay(STORED), arena, |ppo, seen, rollout, draws| {
-        Ok(ppo.explore(&mut [T::zero(); 2], seen, rollout, draws)?)
+    apart(&mut || {
+        let learner = Ppo::continuous(memory, TANH_SHAPE, bounds, config, &mut Draws(0))?;
+        check_ppo(&PPO, learner, SHAPE.replay(STORED), arena, |ppo, seen, rollout, draws| {
+            Ok(ppo.explore(&mut [T::zero(); 2], seen, rollout, draws)?)
+        })
     })?;
-    let learner = Ppo::discrete(memory, TANH_SHAPE, config, &mut Draws(0))?;
-    check_ppo(
-        &PPO_DISCRETE,
-        learner,
-        SHAPE.discrete_replay(STORED),
-        arena,
-        |ppo, seen, rollout, draws| Ok(ppo.explore(seen, rollout, draws).map(drop)?),
-    )
+    apart(&mut || {
+        let learner = Ppo::discrete(memory, TANH_SHAPE, config, &mut Draws(0))?;
+        let shape = SHAPE.discrete_replay(STORED);
+        check_ppo(&PPO_DISCRETE, learner, shape, arena, |ppo, seen, rollout, draws| {
+            Ok(ppo.explore(seen, rollout, draws).map(drop)?)
+        })
+    })
+}
+
+/// Gives a check a stack frame of its own. A Cortex-M0 has no room for two learners in one.
+#[inline(never)]
+fn apart(check: &mut dyn FnMut() -> Verdict) -> Verdict {
+    check()
 }
 
 fn check_ppo<'a, T: Number, A: Copy>(

@@ -4,15 +4,19 @@ use core::ffi::c_void;
 use core::mem::MaybeUninit;
 
 use policy_kernels::Error;
-use policy_kernels::learn::{Bounds, Shape};
+use policy_kernels::learn::{Adapter, Bounds, Shape};
 use policy_kernels::linalg::Activation;
 use policy_kernels::nn::{Hidden, Layer};
-use policy_kernels_agent::{Agent, BufferKind, DQN, Method, PPO, PPO_DISCRETE, SAC, Spec, TD3};
+use policy_kernels_agent::{
+    ADAPTER, Agent, BufferKind, DQN, Method, Original, PPO, PPO_DISCRETE, SAC, STREAM,
+    STREAM_DISCRETE, Spec, TD3,
+};
 
 use super::pk_agent;
 use crate::activation::{activation, pk_activation};
 use crate::arena::{Arena, room, total};
 use crate::pointers::{input, required, span, unsuitable};
+use crate::policy::pk_policy;
 use crate::status::{attempt, pk_error, pk_status};
 
 /// An algorithm. A program links only those whose function it calls.
@@ -52,6 +56,24 @@ pub extern "C" fn pk_ppo() -> *const pk_method {
 #[unsafe(no_mangle)]
 pub extern "C" fn pk_ppo_discrete() -> *const pk_method {
     method(&PPO_DISCRETE)
+}
+
+/// The streaming actor-critic, for continuous actions. It needs `layer_norm`, and a batch of 1.
+#[unsafe(no_mangle)]
+pub extern "C" fn pk_stream() -> *const pk_method {
+    method(&STREAM)
+}
+
+/// The streaming actor-critic, for discrete actions.
+#[unsafe(no_mangle)]
+pub extern "C" fn pk_stream_discrete() -> *const pk_method {
+    method(&STREAM_DISCRETE)
+}
+
+/// Improves the config's `original` with a residual. With no widths, it has the usual networks.
+#[unsafe(no_mangle)]
+pub extern "C" fn pk_adapter() -> *const pk_method {
+    method(&ADAPTER)
 }
 
 /// One of the constants from `PK_PLAIN` to `PK_LAP`.
@@ -110,6 +132,10 @@ pub struct pk_agent_config {
     pub actor: pk_hidden,
     /// Each network that estimates value. If it has no widths, it is like the actor.
     pub critic: pk_hidden,
+    /// For `pk_adapter()`, the policy to improve. Its file must outlive the agent.
+    pub original: *const pk_policy,
+    /// How far each value of an action may stray from the original's, as a share of its range, up to 1.
+    pub limit: f32,
 }
 
 /// The layers that a [`pk_hidden`] stands for.
@@ -150,6 +176,17 @@ unsafe fn with_spec(
     let mut shape = Shape::new(config.observations, config.actions, actor.hidden(), config.batch)
         .with_privileged(config.privileged);
     shape.critic = critic.hidden();
+    let original =
+        config.original.as_ref().map(|own| Original { policy: own.policy, limit: config.limit });
+    if original.is_some() {
+        let usual = Adapter::<f32>::shape(config.observations, config.actions);
+        if config.actor.widths[0] == 0 {
+            shape.actor = usual.actor;
+        }
+        if config.critic.widths[0] == 0 {
+            shape.critic = usual.critic;
+        }
+    }
     if config.micro_batch > 0 {
         shape = shape.with_micro_batch(config.micro_batch);
     }
@@ -166,7 +203,15 @@ unsafe fn with_spec(
         PK_LAP => BufferKind::Lap,
         _ => return Err(unsuitable("buffer", "expected a constant such as PK_PLAIN")),
     };
-    call(&Spec { method, shape, bounds, buffer, capacity: config.capacity, seed: config.seed })
+    call(&Spec {
+        method,
+        shape,
+        bounds,
+        buffer,
+        capacity: config.capacity,
+        seed: config.seed,
+        original,
+    })
 }
 
 /// The sizes alone, which borrow nothing.
@@ -177,8 +222,9 @@ fn without_layers(shape: &Shape<'_>) -> Shape<'static> {
 }
 
 fn sizes(spec: &Spec<'_>) -> Result<[usize; 2], Error> {
-    let [actor, critic] =
-        [spec.shape.actor, spec.shape.critic].map(|hidden| room::<Layer>(hidden.layers.len()));
+    let [actor, critic] = [spec.shape.actor, spec.shape.critic].map(|hidden| {
+        room::<Layer>(hidden.layers.len()).saturating_add(room::<usize>(hidden.widths.len()))
+    });
     let bound = room::<f32>(spec.action_len());
     let learner = room::<f32>(spec.memory_len());
     let own = total(&[actor, critic, bound, bound, learner, room::<pk_agent>(1)])?;
@@ -228,14 +274,31 @@ pub unsafe extern "C" fn pk_agent_init(
             let mut buffer = Arena::new("buffer", buffer, buffer_size, rows, &taken)?;
 
             let mut keep = |hidden: Hidden<'_>| {
-                arena.copy(hidden.layers).map(|layers| Hidden::of(layers).freeze(hidden.frozen))
+                let (widths, layers) = (arena.copy(hidden.widths)?, arena.copy(hidden.layers)?);
+                Ok::<_, Error>(Hidden {
+                    widths,
+                    layers,
+                    activation: hidden.activation,
+                    frozen: hidden.frozen,
+                })
             };
             let (actor, critic) = (keep(spec.shape.actor)?, keep(spec.shape.critic)?);
             let shape = Shape { actor, critic, ..without_layers(&spec.shape) };
             let bounds = spec.bounds.map(|_| Bounds::new(arena.copy(low)?, arena.copy(high)?));
             let Spec { method, buffer: kind, capacity, seed, .. } = *spec;
-            let spec =
-                Spec { method, shape, bounds: bounds.transpose()?, buffer: kind, capacity, seed };
+            let policy = config.and_then(|config| config.original.as_ref()).map(|own| own.policy);
+            let original = policy
+                .zip(spec.original)
+                .map(|(policy, Original { limit, .. })| Original { policy, limit });
+            let spec = Spec {
+                method,
+                shape,
+                bounds: bounds.transpose()?,
+                buffer: kind,
+                capacity,
+                seed,
+                original,
+            };
             let (values, rows) =
                 (arena.zeros(spec.memory_len())?, buffer.zeros(spec.buffer_len())?);
             handle.write(arena.place(pk_agent(Agent::new(values, rows, &spec)?))?);

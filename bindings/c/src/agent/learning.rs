@@ -122,7 +122,8 @@ pub unsafe extern "C" fn pk_agent_explore(
     })
 }
 
-/// Keeps a step. PPO uses the observation and the action of the last `pk_agent_explore` instead of these.
+/// Keeps a step, which a streaming learner learns from at once. It, PPO and an adapter use the observation
+/// and the action of the last `pk_agent_explore` instead of these.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pk_agent_record(
     agent: Option<&mut pk_agent>,
@@ -132,7 +133,7 @@ pub unsafe extern "C" fn pk_agent_record(
     attempt(error, || required("agent", agent)?.0.record(required("step", step)?.transition()?))
 }
 
-/// Tells PPO that the environment was reset in mid-episode. The others need not know.
+/// Says that the environment was reset in mid-episode.
 #[unsafe(no_mangle)]
 pub extern "C" fn pk_agent_cut(agent: Option<&mut pk_agent>) {
     if let Some(agent) = agent {

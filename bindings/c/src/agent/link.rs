@@ -29,8 +29,17 @@ pub struct pk_actor {
 /// The half of an agent that stores the actor's steps, learns, and publishes.
 pub struct pk_trainer(Trainer<'static, f32, &'static mut Agent<'static>, ()>);
 
+fn values_len(agent: &Agent<'_>) -> usize {
+    let shape = agent.spec().learner_shape();
+    if agent.adapter().is_ok() {
+        Queues::adapter_memory_len(&shape)
+    } else {
+        Queues::memory_len(&shape)
+    }
+}
+
 fn memory_size(agent: &Agent<'_>) -> Result<usize, Error> {
-    let values = room::<f32>(Queues::memory_len(&agent.spec().shape));
+    let values = room::<f32>(values_len(agent));
     total(&[values, room::<Queues>(1), room::<pk_actor>(1), room::<pk_trainer>(1)])
 }
 
@@ -62,7 +71,7 @@ pub unsafe extern "C" fn pk_agent_split(
         let agent = &mut required("agent", agent.as_mut())?.0;
         let handles = (required("actor", actor)?, required("trainer", trainer)?);
         let mut arena = Arena::new("memory", memory, memory_size, self::memory_size(agent)?, &[])?;
-        let values = arena.zeros(Queues::memory_len(&agent.spec().shape))?;
+        let values = arena.zeros(values_len(agent))?;
         let (epsilon, first_steps) = (agent.get("epsilon"), agent.get("learning_starts"));
         let rng = Random::from_rng(agent.rng());
         let (mut actor, mut trainer) = arena.place(Queues::new())?.split(values, agent, ())?;

@@ -1,11 +1,13 @@
 //! Learning: any learner, with its buffer and its random generator.
 
+mod adapter;
 mod config;
 mod files;
 mod learning;
 mod link;
 mod settings;
 
+pub use adapter::*;
 pub use config::*;
 pub use files::*;
 pub use learning::*;

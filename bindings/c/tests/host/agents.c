@@ -61,6 +61,53 @@ static void learns_and_is_saved(pk_agent_config config) {
   CHECK(action == action_of(agent) && pk_policy_get_shape(policy).choices == (config.low ? 0 : 3));
 }
 
+static void a_streaming_learner_learns_as_it_records(pk_agent_config config) {
+  config.batch = 1, config.actor.layer_norm = true;
+  pk_agent *agent = make_agent(&config);
+  play(agent, 3000, true);
+  CHECK(fabsf(action_of(agent) - 1) < 0.3f && pk_agent_get_counts(agent).updates == 3000);
+  REFUSED(pk_agent_update(agent, NULL, &error), PK_BAD_ARGUMENT, "learns as it records");
+}
+
+static void an_adapter_improves_a_policy(void) {
+  pk_agent_config config = small_config(pk_sac());
+  pk_agent *source = make_agent(&config);
+  static float scratch[512], bytes[4096];
+  pk_file file = {.bytes = bytes, .capacity = sizeof bytes};
+  OK(pk_agent_save_policy(source, &file, scratch, COUNT(scratch), &error));
+  config.method = pk_adapter(), config.original = open_policy((loaded){bytes, file.size}), config.limit = 1;
+  pk_agent *adapter = make_agent(&config);
+  const float own = action_of(source);
+  CHECK(action_of(adapter) == own);
+
+  OK(pk_agent_set(adapter, "round_steps", 100, &error));
+  play(adapter, 4000, true);
+  CHECK(fabsf(action_of(adapter) - 1) < 0.3f * fabsf(own - 1));
+  pk_evidence live, original;
+  OK(pk_agent_returns(adapter, &live, &original, &error));
+  CHECK(live.mean > original.mean && fabsf(original.mean + (own - 1) * (own - 1)) < 1e-5f);
+
+  OK(pk_agent_restore_original(adapter, &error));
+  const size_t count = pk_agent_decision_count(adapter);
+  pk_decision last;
+  OK(pk_agent_decision(adapter, &last, count - 1, &error));
+  CHECK(action_of(adapter) == own && last.change == PK_RESTORED && last.before.mean == live.mean);
+  REFUSED(pk_agent_decision(adapter, &last, count, &error), PK_BAD_ARGUMENT, "index");
+  REFUSED(pk_agent_restore_original(source, &error), PK_BAD_ARGUMENT, "not an adapter");
+
+  size_t size;
+  pk_actor *actor;
+  pk_trainer *trainer;
+  float action;
+  OK(pk_agent_split_size(adapter, &size, &error));
+  OK(pk_agent_split(adapter, &actor, &trainer, block(size), size, &error));
+  OK(pk_actor_explore(actor, &action, 1, SEEN, 3, &error));
+  OK(pk_actor_record(actor, 0, SEEN, 3, true, false, &error));
+  OK(pk_trainer_work(trainer, NULL, NULL, 1000, &error));
+  OK(pk_agent_returns(pk_trainer_agent(trainer), &live, NULL, &error));
+  CHECK(action == own && live.episodes == 1);
+}
+
 static void slices_give_the_bits_of_a_whole_update(void) {
   pk_agent_config config = small_config(pk_sac());
   config.micro_batch = 4;
@@ -176,6 +223,9 @@ void test_agents(void) {
     learns_and_is_saved(config);
     no_config_crashes(methods[i]);
   }
+  a_streaming_learner_learns_as_it_records(small_config(pk_stream()));
+  a_streaming_learner_learns_as_it_records(small_config(pk_stream_discrete()));
+  an_adapter_improves_a_policy();
   slices_give_the_bits_of_a_whole_update();
   a_checkpoint_from_rust_is_written_back_whole();
   settings_have_names();

@@ -62,7 +62,7 @@ pk_policy *open_policy(loaded file) {
 
 pk_agent_config small_config(const pk_method *method) {
   static const float low[] = {-2}, high[] = {2};
-  const bool is_discrete = method == pk_dqn() || method == pk_ppo_discrete();
+  const bool is_discrete = method == pk_dqn() || method == pk_ppo_discrete() || method == pk_stream_discrete();
   return (pk_agent_config){
       .method = method,
       .observations = 3,

@@ -1,6 +1,7 @@
 """Converts, runs and trains the policies that the policy-kernels crate runs on a chip.
 
-`Policy` acts, `Learner` trains, `Sinkhorn` matches distributions, and `kernels` has the rest.
+`Policy` acts, `Learner` trains, `Adapter` improves a deployed policy, `Sinkhorn` matches
+distributions, and `kernels` has the rest.
 """
 
 from ._native import (  # isort: skip (it also makes the module `kernels`)
@@ -17,14 +18,18 @@ from ._native import (  # isort: skip (it also makes the module `kernels`)
     backend,
 )
 from . import kernels
+from ._adapter import Adapter, Decision, Evidence
 from ._learner import Glitches, Learner
 from ._spec import Dense, Norm
 from ._training import Progress, linear
 
 __all__ = [
     "Accuracy",
+    "Adapter",
+    "Decision",
     "Dense",
     "Error",
+    "Evidence",
     "FixedSinkhorn",
     "FixedTransport",
     "Glitches",

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from . import _spaces
 from ._native import Agent, Error, Losses, Policy, describe_state_dict
 from ._settings import Settings
-from ._spec import Layers, Network, Spec, count
+from ._spec import Dense, Layers, Network, Norm, Spec, count
 from ._training import Progress, Schedule
 
 MAX_UPDATES_PER_STEP = 1000
@@ -21,9 +21,14 @@ class _Usual(NamedTuple):
     activation: str = "relu"
     batch: int = 256
     capacity: int = 100_000
+    hidden: Layers = (64, 64)
 
 
-_USUAL = {"dqn": _Usual(batch=32), "ppo": _Usual("tanh", batch=64, capacity=2048)}
+_USUAL = {
+    "dqn": _Usual(batch=32),
+    "ppo": _Usual("tanh", batch=64, capacity=2048),
+    "stream": _Usual(batch=1, hidden=[Dense(16), Norm("leaky_relu", affine=False)] * 2),
+}
 
 
 class Glitches(NamedTuple):
@@ -35,12 +40,13 @@ class Glitches(NamedTuple):
 
 
 class Learner:
-    """SAC, TD3, DQN or PPO, with its buffer and its generator: the code that runs on the chip.
+    """A learner, with its buffer and its generator: the code that runs on the chip.
 
     Args:
-        algorithm: "sac", "td3", "dqn" or "ppo".
+        algorithm: "sac", "td3", "dqn", "ppo" or "stream".
         env: Only its two spaces are read.
-        hidden: The actor's hidden layers. A number is a dense layer with `activation`.
+        hidden: The actor's hidden layers. A number is a dense layer with `activation`. There are
+            two of 64 by default, and for "stream" two of 16 with layer norm.
         critic: The critics' hidden layers, if they differ.
         activation: "relu" by default, and "tanh" for PPO.
         frozen: How many of the actor's first layers do not learn.
@@ -57,12 +63,15 @@ class Learner:
         settings: Any of `Learner.settings`, such as `learning_rate`.
     """
 
+    # An adapter's policy file and limit.
+    _original: tuple[bytes, float] | None = None
+
     def __init__(
         self,
         algorithm: str,
         env: _spaces.HasSpaces,
         *,
-        hidden: Layers = (64, 64),
+        hidden: Layers | None = None,
         critic: Layers | None = None,
         activation: str | None = None,
         frozen: int = 0,
@@ -88,6 +97,7 @@ class Learner:
         algorithm = str(algorithm).lower()
         usual = _USUAL.get(algorithm, _Usual())
         activation = usual.activation if activation is None else activation
+        hidden = usual.hidden if hidden is None else hidden
         self._spec = Spec(
             algorithm,
             observations=self._observations.len - privileged,
@@ -101,6 +111,7 @@ class Learner:
             buffer=str(buffer),
             capacity=count("capacity", usual.capacity if capacity is None else capacity),
             seed=count("seed", seed, bits=64),
+            original=self._original,
         )
         self._agent = Agent(self._spec)
         self._updates_per_step = updates_per_step

@@ -68,6 +68,7 @@ class Spec:
     buffer: str
     capacity: int
     seed: int
+    original: tuple[bytes, float] | None
 
 
 def count(name: str, value: Any, bits: int = 32) -> int:

@@ -9,6 +9,7 @@ use numpy::PyArray1;
 use policy_kernels::formats::safetensors::{Document, File};
 use policy_kernels::formats::sb3::StateDict;
 use policy_kernels::formats::{self, onnx};
+use policy_kernels::learn::{Change, Evidence, Role};
 use policy_kernels::replay::{Action, Transition};
 use policy_kernels_agent as shared;
 use pyo3::prelude::*;
@@ -19,6 +20,8 @@ use crate::command::files;
 use crate::error::{Outcome, file_error, refusal};
 use crate::policy::Policy;
 
+/// The episodes, the mean return and its deviation.
+type Returns = (u32, f32, f32);
 type Vector<'py> = Bound<'py, PyArray1<f32>>;
 
 /// Any learner, with its buffer and its generator.
@@ -173,6 +176,40 @@ impl Agent {
         (glitches.observations, glitches.rewards, glitches.left_out)
     }
 
+    fn restore_original(&mut self) -> Outcome {
+        Ok(self.with(|agent| agent.restore_original())?)
+    }
+
+    /// What the live policy and the original have earned.
+    fn returns(&mut self) -> Outcome<[Returns; 2]> {
+        self.with(|agent| {
+            let adapter = agent.adapter()?;
+            Ok([adapter.live_returns(), adapter.original_returns()].map(returns))
+        })
+    }
+
+    fn decisions(&mut self) -> Outcome<Vec<(&'static str, u32, Returns, Returns)>> {
+        let name = |change| match change {
+            Change::Promoted => "promoted",
+            Change::RolledBack => "rolled back",
+            Change::Restored => "restored",
+        };
+        self.with(|agent| {
+            let all = agent.adapter()?.decisions();
+            Ok(all
+                .map(|d| (name(d.change), d.episode, returns(d.before), returns(d.after)))
+                .collect())
+        })
+    }
+
+    fn role(&mut self) -> Outcome<&'static str> {
+        Ok(match self.with(|agent| agent.adapter().map(|adapter| adapter.role()))? {
+            Role::Live => "live",
+            Role::Explore => "explore",
+            Role::Trial => "trial",
+        })
+    }
+
     /// The bytes of the learner, and of its buffer.
     fn memory(&mut self) -> [usize; 2] {
         let lens = self.with(|agent| [agent.spec().memory_len(), agent.spec().buffer_len()]);
@@ -215,6 +252,10 @@ pub fn describe_state_dict(
         let (actor, critic) = (shape.actor.widths.to_vec(), shape.critic.widths.to_vec());
         Ok((saved.algorithm().name(), shape.actor.activation.name(), actor, critic))
     })
+}
+
+fn returns(Evidence { episodes, mean, deviation, .. }: Evidence<f32>) -> Returns {
+    (episodes, mean, deviation)
 }
 
 fn with_state_dict<R>(

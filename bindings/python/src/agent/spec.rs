@@ -1,12 +1,16 @@
 //! What an agent is made from, as `_spec.py` describes it, and the memory that it lives in.
 
+use std::path::Path;
+
 use policy_kernels::learn::{Bounds, Shape};
 use policy_kernels::nn::{Hidden, Layer};
-use policy_kernels_agent::{self as shared, BufferKind, Method, activation_named};
+use policy_kernels_agent::{self as shared, BufferKind, Method, Original, activation_named};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use self_cell::{MutBorrow, self_cell};
 
 use crate::arrays::zeros_up_to;
+use crate::command::files::{AnyPolicy, Contents};
 use crate::error::{Outcome, refusal};
 
 const MAX_LEARNER_GIB: u64 = 1;
@@ -26,6 +30,8 @@ pub struct Spec {
     buffer: String,
     capacity: usize,
     seed: u64,
+    /// An adapter's policy file, and its limit.
+    original: Option<(PyBackedBytes, f32)>,
 }
 
 #[derive(FromPyObject)]
@@ -58,8 +64,16 @@ impl Network {
 }
 
 impl Spec {
-    /// `layers` are the actor's and the critic's, parsed.
-    fn borrowed<'a>(&'a self, layers: &'a [Vec<Layer>; 2]) -> Outcome<shared::Spec<'a>> {
+    fn borrowed<'a>(&'a self, Parsed { layers, file }: &'a Parsed) -> Outcome<shared::Spec<'a>> {
+        let original = match (file.as_ref().map(Contents::policy).transpose()?, &self.original) {
+            (Some(AnyPolicy::F32(file)), &Some((_, limit))) => {
+                Some(Original { policy: *file.policy(), limit })
+            }
+            (Some(_), _) => {
+                return Err(refusal("policy: it is in float64, and an adapter in float32"));
+            }
+            (None, _) => None,
+        };
         let shape =
             Shape::new(self.observations, self.actions, self.actor.hidden(&layers[0])?, self.batch);
         let shape = Shape { critic: self.critic.hidden(&layers[1])?, ..shape };
@@ -71,13 +85,21 @@ impl Spec {
             buffer: BufferKind::named(&self.buffer)?,
             capacity: self.capacity,
             seed: self.seed,
+            original,
         })
     }
 }
 
+/// What a spec lends in another form than Python gave it.
+struct Parsed {
+    /// The actor's and the critic's.
+    layers: [Vec<Layer>; 2],
+    file: Option<Contents>,
+}
+
 pub struct Memory {
     spec: Spec,
-    layers: [Vec<Layer>; 2],
+    parsed: Parsed,
     learner: Vec<f32>,
     buffer: Vec<f32>,
 }
@@ -96,12 +118,14 @@ self_cell! {
 impl Owned {
     pub fn from_spec(spec: Spec) -> Outcome<Self> {
         let layers = [spec.actor.parse_layers()?, spec.critic.parse_layers()?];
-        let sizes = spec.borrowed(&layers)?;
+        let file = spec.original.as_ref().map(|(data, _)| Contents::new(Path::new("policy"), data));
+        let parsed = Parsed { layers, file };
+        let sizes = spec.borrowed(&parsed)?;
         let learner = zeros_up_to("the learner", sizes.memory_len(), MAX_LEARNER_GIB)?;
         let buffer = zeros_up_to("the buffer", sizes.buffer_len(), MAX_BUFFER_GIB)?;
-        Self::try_new(MutBorrow::new(Memory { spec, layers, learner, buffer }), |memory| {
-            let Memory { spec, layers, learner, buffer } = memory.borrow_mut();
-            Ok(shared::Agent::new(learner, buffer, &spec.borrowed(layers)?)?)
+        Self::try_new(MutBorrow::new(Memory { spec, parsed, learner, buffer }), |memory| {
+            let Memory { spec, parsed, learner, buffer } = memory.borrow_mut();
+            Ok(shared::Agent::new(learner, buffer, &spec.borrowed(parsed)?)?)
         })
     }
 }

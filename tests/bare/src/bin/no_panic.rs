@@ -12,7 +12,8 @@ use policy_kernels::formats::flash::Store;
 use policy_kernels::formats::{IntegerFile, PolicyFile};
 use policy_kernels::learn::sb3::StateDict;
 use policy_kernels::learn::{
-    Actor, Bounds, Continuous, Discrete, Dqn, Link, Model, Policy, Ppo, Rollout, Sac, Stream, Td3, Trainer,
+    Actor, Adapter, Bounds, Continuous, Discrete, Dqn, Link, Model, Policy, Ppo, Rollout, Sac,
+    Stream, Td3, Trainer,
 };
 use policy_kernels::linalg::Dense;
 use policy_kernels::nn::{
@@ -278,9 +279,23 @@ fn learners<T: Real>() {
     keep_as!(Actor::<T>::explore => (_, _, _, &mut Rng), Link::<T, 4>::split => (_, _, Sac<'static, T>, Replay<'static, T>));
     keep_as!(Trainer::<T, Sac<T>, Replay<T>>::work => (_, &mut Rng, _), Trainer::<T, Ppo<T>, Rollout<T>>::work => (_, &mut Rng, _));
     keep_as!(Td3::<T>::update_slice => (_, &mut Replay<'static, T>, &mut Rng, _), Dqn::<T>::update_slice => (_, &mut PrioritizedReplay<'static, T>, &mut Rng, _));
-    keep!(Stream::<T>::learn, Stream::<T, Discrete>::learn, Stream::<T>::act, Stream::<T, Discrete>::act);
+    keep!(
+        Stream::<T>::learn,
+        Stream::<T, Discrete>::learn,
+        Stream::<T>::act,
+        Stream::<T, Discrete>::act
+    );
     keep_as!(Stream::<T>::continuous => (_, _, _, _, &mut Rng), Stream::<T>::explore => (_, _, _, &mut Rng));
     keep_as!(Stream::<T, Discrete>::discrete => (_, _, _, &mut Rng), Stream::<T, Discrete>::explore => (_, _, &mut Rng));
+    keep!(
+        Adapter::<T>::act,
+        Adapter::<T>::replace_action,
+        Adapter::<T>::cut,
+        Adapter::<T>::policy,
+        Adapter::<T>::restore_original
+    );
+    keep_as!(Adapter::<T>::new => (_, _, _, _, _, _, &mut Rng), Adapter::<T>::explore => (_, _, _, &mut Rng));
+    keep_as!(Adapter::<T>::store => (_, &mut Replay<'static, T>, _), Adapter::<T>::update => (_, &mut Replay<'static, T>, &mut Rng));
     keep!(Model::<T>::load_actor::<policy_kernels::policy::Head<T>>);
     // The simulators use `libm`'s sine, which works in `f64`.
     #[cfg(not(feature = "only-f32"))]

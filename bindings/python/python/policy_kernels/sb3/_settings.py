@@ -55,6 +55,7 @@ def read_settings(model: BaseAlgorithm) -> dict[str, Any]:
             "lambda": model.gae_lambda,
             "max_gradient_norm": model.max_grad_norm,
             "standardize_advantages": model.normalize_advantage,
+            "target_kl": model.target_kl or np.inf,
             "value_weight": model.vf_coef,
         }
     return settings

@@ -4,9 +4,11 @@ use core::hint::black_box;
 
 use firmware::{STREAM, measure};
 use policy_kernels::envs::Pendulum;
-use policy_kernels::learn::{Bounds, Dqn, Ppo, PpoConfig, Rollout, Sac, Shape, Stream, Td3};
+use policy_kernels::learn::{
+    Adapter, Bounds, Continuous, Dqn, Policy, Ppo, PpoConfig, Rollout, Sac, Shape, Stream, Td3,
+};
 use policy_kernels::linalg::Activation::{LeakyRelu, Relu, Tanh};
-use policy_kernels::nn::Hidden;
+use policy_kernels::nn::{Hidden, Mlp};
 use policy_kernels::replay::{Action, Experience, Replay};
 use policy_kernels::{Error, random};
 
@@ -90,6 +92,32 @@ pub fn stream(bench: &mut Bench) -> Result<(), Error> {
         seen = if step.is_last() { pendulum.reset(rng) } else { step.observation };
     }
     Ok(())
+}
+
+/// An adapter of the usual shape, on a 3-64-64-1 policy. Its update is one that moves the actor.
+pub fn adapter(bench: &mut Bench) -> Result<(), Error> {
+    let network = Mlp::new(3, SHAPE.actor, 1);
+    let (weights, head) = (bench.values(network.parameter_len()), Continuous::Squashed(torques()?));
+    network.initialize(weights, &mut bench.rng)?;
+    let original = Policy::new(network, weights, head.into(), None)?;
+    let shape = Adapter::<f32>::shape(3, 1);
+    let rows = shape.replay(1_000);
+    let mut replay = Replay::new(bench.values(Replay::<f32>::memory_len(rows)), rows)?;
+    let memory = bench.values(Adapter::<f32>::memory_len(&shape, original.scratch_len()));
+    let (mut pendulum, rng) = (Pendulum::default(), &mut bench.rng);
+    let mut adapter =
+        Adapter::new(memory, &original, shape, torques()?, 1.0, Default::default(), rng)?;
+    let mut seen = pendulum.reset(rng);
+    for count in 0..1_100 {
+        let step = pendulum.step(random::uniform(-2.0, 2.0, rng))?;
+        let mut work = || {
+            adapter.explore(&mut [0.0], &seen, rng)?;
+            adapter.store(&mut replay, step.outcome())
+        };
+        if count < 1_099 { work() } else { measure("adapter_step", work) }?;
+        seen = if step.is_last() { pendulum.reset(rng) } else { step.observation };
+    }
+    update("adapter_update", || adapter.update(&mut replay, rng))
 }
 
 fn update<R>(

@@ -30,6 +30,7 @@ fn start() -> ! {
         learners::dqn,
         learners::ppo,
         learners::stream,
+        learners::adapter,
         sliced::sac,
         sliced::td3,
         sliced::dqn,
