@@ -262,5 +262,5 @@ fn a_streaming_learner_gives_a_policy_file_but_no_state_dict() {
         .unwrap();
     stream.act(&mut own, &[3.0, 0.5]).unwrap();
     assert_eq!(filed, own);
-    assert_says("streaming", stream.model().state_dict().write_to(flash));
+    assert_says("a learner that SB3 lacks", stream.model().state_dict().write_to(flash));
 }

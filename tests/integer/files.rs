@@ -115,7 +115,7 @@ fn a_refusal_names_its_cause() {
     assert_says("floating point", IntegerFile::open(read("tests/fixtures/policy_v1.safetensors")));
     assert_says("truncated", IntegerFile::open(&bytes[..bytes.len() - 1]));
     assert_says("not aligned", IntegerFile::open(&aligned(&[&[0, 0], bytes].concat())[2..]));
-    assert_says("newer than this release", IntegerFile::open(forged("table", 2, 3)));
+    assert_says("newer than this release", IntegerFile::open(forged("table", 2, 4)));
     for (word, value) in [4, 5, 6, 9].into_iter().flat_map(|word| [(word, 0), (word, -1)]) {
         assert!(IntegerFile::open(forged("table", word, value)).is_err(), "{word} {value}");
     }

@@ -40,7 +40,13 @@ impl AtomicU128 {
         unimplemented!()
     }
 
-    pub fn compare_exchange_weak(&self, _: u128, _: u128, _: Ordering, _: Ordering) -> Result<u128, u128> {
+    pub fn compare_exchange_weak(
+        &self,
+        _: u128,
+        _: u128,
+        _: Ordering,
+        _: Ordering,
+    ) -> Result<u128, u128> {
         unimplemented!()
     }
 }
