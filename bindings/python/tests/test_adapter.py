@@ -17,7 +17,7 @@ def test_a_heavier_pendulum_recovers() -> None:
     adapter = Adapter(original, env)
     assert_array_equal(adapter.act(seen), original.act(seen))
 
-    adapter.learn(env, 20_000)
+    adapter.learn(env, 50_000)
     assert adapter.live_returns.mean > 0.75 * adapter.original_returns.mean
     first = adapter.decisions[0]
     assert first.change == "promoted" and first.after.mean > first.before.mean

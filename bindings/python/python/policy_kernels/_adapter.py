@@ -51,7 +51,8 @@ class Adapter(Learner):
             raise TypeError(f"policy: expected a Policy, found {policy!r}")
         self._original = (bytes(policy), limit)
         usual: dict[str, Any] = {"hidden": (32, 32), "critic": _CRITIC, "batch": 64}
-        super().__init__("adapter", env, **(usual | {"updates_per_step": 5} | arguments))
+        usual["updates_per_step"] = 5
+        super().__init__("adapter", env, **(usual | arguments))
 
     def restore_original(self) -> None:
         """Makes the original live again. Adapting goes on from there."""
