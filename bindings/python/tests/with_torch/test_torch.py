@@ -38,9 +38,15 @@ def rows() -> torch.Tensor:
     return torch.randn(10, 3)
 
 
+def scripted() -> torch.nn.Module:
+    if not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch no longer has TorchScript")
+    return torch.jit.script(plain())
+
+
 @pytest.mark.parametrize(
     "build",
-    [plain, lambda: plain().double(), lambda: torch.jit.script(plain()), lambda: Greedy(3, 4)],
+    [plain, lambda: plain().double(), scripted, lambda: Greedy(3, 4)],
 )
 def test_a_module_converts_and_stays_in_its_mode(build: Any, rows: torch.Tensor) -> None:
     module = build()
