@@ -29,6 +29,7 @@ def main() -> None:
                     steps, returns = zip(*run["ran"], strict=True)
                     panel.plot(steps, returns, ".-", color=colour, label=label, lw=0.7, ms=3)
         panel.set(title=title, xlabel="steps of the machine", ylim=0)
+        panel.locator_params(axis="x", nbins=4)
     panels[0].set_ylabel("each episode's return")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     figure.savefig(destination, metadata={"Date": None, "Creator": None})
